@@ -1,0 +1,46 @@
+BIN := .venv/bin
+UV := .uv/bin/uv
+READY := .venv/.ready
+# An installed Python 3.13 or newer, pyenv's included. With none, uv fetches one.
+PYENV_BINS = $(subst $() ,:,$(wildcard $(or $(PYENV_ROOT),$(HOME)/.pyenv)/versions/3.1[3-9]*/bin))
+FIND_PYTHON = PATH="$(PYENV_BINS):$$PATH" $(UV) python find --system --no-project '>=3.13'
+
+.PHONY: setup demo test lint type parity kills
+
+setup: $(READY)
+
+# A Python that cannot make a virtual environment (Debian's, as installed) can still run uv's installer.
+$(UV):
+	{ python3 -m venv .uv && .uv/bin/python -m pip install --quiet uv; } \
+	|| python3 -m pip install --quiet --upgrade --target .uv uv \
+	|| python3 -c "import urllib.request as web; print(web.urlopen(web.Request('https://astral.sh/uv/install.sh', headers={'User-Agent': 'mariorl'})).read().decode())" \
+	| UV_UNMANAGED_INSTALL=.uv/bin sh
+
+$(READY): pyproject.toml constraints.txt | $(UV)
+	$(UV) venv --quiet --allow-existing --python "$$($(FIND_PYTHON) 2>/dev/null || echo 3.13)" .venv
+	$(UV) pip install --quiet --python .venv --compile-bytecode -c constraints.txt -e '.[dev]'
+	touch $@
+
+demo: setup
+	$(BIN)/mariorl train --stage 1-1 --minutes 20
+	$(BIN)/mariorl eval --episodes 20
+	$(BIN)/mariorl record --until-clear --out video/
+
+test: setup
+	$(BIN)/pytest -q -n 2 --dist loadfile
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
+
+type: setup
+	$(BIN)/mypy
+
+# The two engines, compared at length in all 32 stages.
+parity: setup
+	$(BIN)/pytest -q -n 2 -m long -rP tests/envs/test_parity.py
+
+# Training, killed 100 times.
+kills: setup
+	$(BIN)/pytest -q -m long -rP tests/runs/test_kills.py

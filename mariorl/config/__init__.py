@@ -1,0 +1,1 @@
+"""Typed settings, and the presets and files that they come from."""

@@ -1,0 +1,190 @@
+"""Every setting, with its type, range and default. PPO's keep Stable-Baselines3's names."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from mariorl.config import parse
+from mariorl.errors import InputError
+from mariorl.game import actions as action_sets
+from mariorl.game import stages as stage_names
+
+MAX_GAMES = 1024
+MAX_EPISODES = 100_000
+MAX_ROLLOUT_STEPS = 131_072
+MAX_BATCH = 16_384
+STANDARD_PATIENCE = 1800
+
+
+def _name(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _off(value: Any) -> Any:
+    return None if value is False or _name(value) in ("off", "none") else value
+
+
+def _stages(value: Any) -> str:
+    text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+    return stage_names.describe(stage_names.parse(text))
+
+
+Name = BeforeValidator(_name)
+Off = BeforeValidator(_off)  # "off" is None, for which TOML has no word
+Count = Annotated[int, BeforeValidator(parse.count)]
+Rate = Annotated[float, BeforeValidator(parse.rate)]
+Positive = Annotated[float, Field(gt=0, le=1e6)]
+Weight = Annotated[float, Field(ge=0, le=1e3)]
+Steps = Annotated[Count, Field(ge=1, le=10**12)]
+Seed = Annotated[Count, Field(lt=2**32)]
+Episodes = Annotated[Count, Field(ge=1, le=MAX_EPISODES)]
+IdleFrames = Annotated[Count, Field(le=600)]
+Sticky = Annotated[Rate, Field(lt=1)]
+Stages = Annotated[str, BeforeValidator(_stages)]
+Engine = Annotated[Literal["fast", "nespy"], Name]
+Observation = Annotated[Literal["pixels", "tiles"], Name]
+
+
+class Model(BaseModel):
+    """Settings cannot change once checked, and an unknown key is a mistake."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+
+class GameSettings(Model):
+    """What an engine needs to know."""
+
+    stage: Stages = "1-1"
+    """One stage or several: `1-1`, `1-1,1-2`, `1-1..2-4` or `all`."""
+    engine: Engine = "fast"
+    """`fast` or `nespy`."""
+    obs: Observation = "pixels"
+    """What the policy sees: `pixels` or `tiles`."""
+    screen: Annotated[Literal["cropped", "whole"], Name] = "cropped"
+    """`cropped`: nearest pixel, no status bar, held buttons shown. `whole`: resized by OpenCV."""
+    max_pool: bool = False
+    """Show the brighter of a step's last two frames, pixel by pixel."""
+    actions: Annotated[Literal["right", "simple", "complex"], Name] = "simple"
+    """`right`, `simple` or `complex`. Unset, the smallest that can finish the stages."""
+    frame_skip: Annotated[Count, Field(ge=1, le=16)] = 4
+    """Frames in a step."""
+    sticky: Sticky = 0.25
+    """The chance, on each frame, that the last frame's buttons are held instead."""
+    idle_frames: IdleFrames = 30
+    """An episode first waits from 0 to this many frames."""
+    patience: Annotated[Annotated[Count, Field(ge=60, le=10**6)] | None, Off] = 400
+    """Frames without progress that end a training episode, or `off`."""
+    reward: Annotated[Literal["progress", "classic", "textbook"], Name] = "progress"
+    """`progress`, `classic` or `textbook`."""
+    jump_bonus: Weight = 0.0
+    """`textbook` reward: paid on each frame of right+A. The tutorial suggests 0.5."""
+    still_penalty: Weight = 0.0
+    """`textbook` reward: charged on each frame with x unchanged. The tutorial suggests 0.3."""
+    gamma: Rate = 0.97
+    """The discount. It also sets what the `progress` reward charges for waiting."""
+
+    @property
+    def stages(self) -> tuple[str, ...]:
+        """The stages, one by one."""
+        return stage_names.parse(self.stage)
+
+    @property
+    def buttons(self) -> tuple[int, ...]:
+        """The controller byte of each action."""
+        return action_sets.SETS[self.actions]
+
+
+class Settings(GameSettings):
+    """All that decides a run."""
+
+    seed: Seed = 0
+    """Where all of the run's randomness comes from."""
+    device: Annotated[Literal["auto", "cpu", "cuda", "mps"], Name] = "auto"
+    """`auto`, `cpu`, `cuda` or `mps`."""
+    precision: Annotated[Literal["auto", "float32", "bfloat16"], Name] = "auto"
+    """For training. `auto` is `bfloat16` where the hardware has it, else `float32`."""
+    steps: Annotated[Steps | None, Off] = 5_000_000
+    """Stop after this many steps in all, or `off`."""
+    minutes: Annotated[Positive | None, Off] = None
+    """Stop after this much wall time in all, or `off`."""
+    target: Annotated[Annotated[Rate, Field(gt=0)] | None, Off] = 0.9
+    """Stop once this clear rate is confirmed, or `off`."""
+    route: bool = True
+    """Find a route by search, and start some training episodes along it."""
+    teacher: bool = True
+    """With `pixels`: run PPO on tiles, and train the pixel policy to match it."""
+    network: Annotated[Literal["default", "nature", "classic", "textbook"], Name] = "default"
+    """For `pixels`: `default`, `nature`, `classic` or `textbook`."""
+    optimizer: Annotated[Literal["muon", "adam"], Name] = "muon"
+    """`muon` (for hidden layers, with Adam for the rest) or `adam`."""
+    n_envs: Annotated[Count, Field(ge=1, le=MAX_GAMES)] = 64
+    """Games played at once. Unset, it follows the engine and the hardware."""
+    n_steps: Annotated[Count, Field(ge=2)] = 32
+    """Steps of each game between updates."""
+    batch_size: Annotated[Count, Field(ge=2, le=MAX_BATCH)] = 512
+    """Steps in a minibatch. Unset, it follows the hardware."""
+    n_epochs: Annotated[Count, Field(ge=1, le=100)] = 2
+    """Passes over each rollout."""
+    learning_rate: Positive = 1e-3
+    """At the start of the run."""
+    critic_learning_rate: Annotated[Positive | None, Off] = None
+    """A rate of its own for what only the critic uses, or `off`."""
+    anneal: bool = True
+    """Lower the learning rate and the entropy bonus as the run goes on."""
+    gae_lambda: Rate = 0.9
+    """How far advantages look ahead."""
+    clip_range: Positive = 0.2
+    """PPO's clipping of the probability ratio."""
+    ent_coef: Weight = 0.01
+    """The entropy bonus at the start of the run."""
+    vf_coef: Weight = 0.5
+    """The weight of the value loss."""
+    max_grad_norm: Annotated[Positive | None, Off] = 0.5
+    """Gradient clipping, or `off`."""
+    normalize_advantage: bool = True
+    """Standardise advantages within each minibatch."""
+    eval_every: Annotated[Steps | None, Off] = None
+    """Steps between evaluations. With `off`, as often as fits in a tenth of the time."""
+    eval_episodes: Episodes = 20
+    """Episodes of each stage in an evaluation during training."""
+    checkpoint_seconds: Annotated[float, Field(ge=0, le=30)] = 20.0
+    """The time between checkpoints."""
+    keep_every: Annotated[Steps | None, Off] = None
+    """Also keep a numbered checkpoint every so many steps, or `off`."""
+
+    @model_validator(mode="after")
+    def _check_combinations(self) -> Self:
+        action_sets.check_set(self.actions, self.stages)
+        rollout = self.n_envs * self.n_steps
+        mistakes = {
+            "steps, minutes and target are all off, so the run would never end: set one": (
+                self.steps is None and self.minutes is None and self.target is None
+            ),
+            f"n_envs x n_steps is {rollout:,}, over the limit of {MAX_ROLLOUT_STEPS:,}: lower one": (
+                rollout > MAX_ROLLOUT_STEPS
+            ),
+            f"batch_size {self.batch_size} does not divide n_envs x n_steps ({rollout}): "
+            "set one that does": rollout % self.batch_size != 0,
+            "route and teacher need the fast engine: turn them off, or use --engine fast": (
+                self.engine == "nespy" and (self.route or self.teacher)
+            ),
+            "the nespy engine runs a process for each game, 64 at most: lower n_envs": (
+                self.engine == "nespy" and self.n_envs > 64
+            ),
+            "teacher, network, screen and max_pool apply only to pixels: unset them for tiles": (
+                self.obs == "tiles"
+                and (self.teacher or self.max_pool or self.network != "default" or self.screen != "cropped")
+            ),
+            "max_pool needs two frames in a step: raise frame_skip": (
+                self.max_pool and self.frame_skip < 2
+            ),
+            "jump_bonus and still_penalty belong to the textbook reward: set reward=textbook": (
+                self.reward != "textbook" and self.jump_bonus + self.still_penalty > 0
+            ),
+        }
+        for message, applies in mistakes.items():
+            if applies:
+                raise InputError(message)
+        return self

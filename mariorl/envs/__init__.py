@@ -1,0 +1,1 @@
+"""The two engines, which play the same game behind the same `VecEnv`."""

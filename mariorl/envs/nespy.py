@@ -1,0 +1,172 @@
+"""The reference engine: gym-super-mario-bros under our rules, in SB3's own vector wrappers."""
+
+import multiprocessing
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+from stable_baselines3.common.vec_env import SubprocVecEnv, VecEnv, VecFrameStack, VecTransposeImage
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepReturn
+
+from mariorl.config.settings import GameSettings
+from mariorl.envs import observations
+from mariorl.envs.episodes import NO_WAYPOINTS, Dealer, Result, Start, rules_of
+from mariorl.envs.observations import SIDE, STACK
+from mariorl.envs.players import NesPyPlayer
+from mariorl.errors import RunError
+from mariorl.game import rules as referee
+from mariorl.game import tiles
+from mariorl.game.episode import Episode
+from mariorl.game.outcomes import UNFINISHED
+from mariorl.nes.jit import records
+from mariorl.nes.state import Array
+
+type Step = tuple[Array, float, bool, bool, dict[str, Any]]
+
+
+class RuledGame(gymnasium.Env[Array, int]):
+    """One game with our actions, idle frames, sticky buttons, frame skip, reward and endings.
+
+    It is idle after `reset`, until `begin` gives it an episode.
+    """
+
+    def __init__(self, settings: GameSettings) -> None:
+        self._settings, self._rules = settings, rules_of(settings)[0]
+        self._grid = np.ix_(*observations.sampled(settings))
+        self._start: Start | None = None
+        self._player: NesPyPlayer | None = None
+        self.action_space = spaces.Discrete(len(settings.buttons))
+        frame = spaces.Box(0, 255, (SIDE, SIDE, 1), np.uint8)
+        space = observations.space("tiles") if settings.obs == "tiles" else frame
+        self.observation_space = space
+        self._observation = np.zeros(space.shape, space.dtype)
+
+    def reset(self, **_: Any) -> tuple[Array, dict[str, Any]]:  # type: ignore[override]
+        self._start = None
+        return self._observation, {}
+
+    def begin(self, start: Start) -> Array:
+        """Start an episode; returns its first observation."""
+        if self._player is None or self._player.stage != start.stage:
+            self._player = NesPyPlayer(start.stage)
+        self._player.reset()
+        self.ram, self._start = self._player.ram, start
+        self._episode, self._tracks = records(Episode)[0], records(tiles.Tracks)[0]
+        self._episode["random"] = start.seed
+        self._tape, self._total, self._steps = bytearray(), 0.0, 0
+        self._idle = referee.draw_idle_frames(self._episode, self._rules)
+        referee.begin(self.ram, self._episode)
+        for _ in range(self._idle):
+            self._play_frame(0)
+        return self._observe([self._sample()])
+
+    def step(self, action: int) -> Step:
+        if self._start is None:
+            return self._observation, 0.0, False, False, {}
+        reward, samples = 0.0, []
+        self._steps += 1
+        for frames_left in range(self._settings.frame_skip, 0, -1):
+            wanted = self._settings.buttons[action]
+            reward += self._play_frame(referee.hold(self._episode, self._rules, wanted))
+            if self._episode["outcome"] != UNFINISHED:
+                totals = self._total + reward, self._steps, self._idle
+                result = Result.of(self._start, self._episode, *totals, bytes(self._tape))
+                return self._observation, reward, True, False, {"result": result}
+            if frames_left <= 1 + self._settings.max_pool:
+                samples.append(self._sample())
+        self._total += reward
+        return self._observe(samples), reward, False, False, {}
+
+    def _play_frame(self, buttons: int) -> float:
+        assert self._player is not None
+        self._tape.append(buttons)
+        self._player.step(buttons)
+        return referee.judge(self.ram, self._episode, self._rules, NO_WAYPOINTS)
+
+    def _sample(self) -> Array:
+        assert self._player is not None
+        return observations.grey(self._player.screen()[self._grid])
+
+    def _observe(self, samples: list[Array]) -> Array:
+        buttons = int(self._episode["buttons"])
+        if self._settings.obs == "tiles":
+            self._observation = np.empty_like(self._observation)
+            tiles.observe(self.ram, buttons, self._tracks, self._observation)
+        else:
+            brightest = np.max(samples, axis=0)[None]
+            frame = observations.frames(self._settings, brightest, np.array([buttons]))
+            self._observation = frame[0, :, :, None]
+        return self._observation
+
+
+def _worker_game(settings: GameSettings) -> RuledGame:
+    # A terminal or a job scheduler signals every process; the parent saves, then closes these.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    return RuledGame(settings)
+
+
+class NesPyVecEnv(SubprocVecEnv):
+    """A process for each game. It deals episodes, and neither hangs nor hides a dead worker."""
+
+    def __init__(self, settings: GameSettings, games: int, dealer: Dealer) -> None:
+        self.dealer = dealer
+        multiprocessing.set_forkserver_preload([__name__])  # or each worker imports torch anew
+        with self._watching():
+            super().__init__([partial(_worker_game, settings) for _ in range(games)])
+
+    @contextmanager
+    def _watching(self) -> Iterator[None]:
+        try:
+            yield
+        except (EOFError, ConnectionError):
+            self.close()
+            raise RunError("a nes-py worker process died, perhaps for lack of memory") from None
+
+    def ram(self) -> Array:
+        """A copy of each game's 2 KB of RAM."""
+        return np.stack(self.get_attr("ram"))
+
+    def reset(self) -> VecEnvObs:
+        if self._seeds[0] is not None:
+            self.dealer.random = np.random.default_rng(self._seeds[0])
+        with self._watching():
+            first = super().reset()
+            for game in range(self.num_envs):
+                self._begin(game, first)
+        return first
+
+    def step_async(self, actions: Array) -> None:
+        with self._watching():
+            super().step_async(actions)
+
+    def step_wait(self) -> VecEnvStepReturn:
+        with self._watching():
+            latest, rewards, dones, infos = super().step_wait()
+            for game in np.flatnonzero(dones).tolist():
+                result = infos[game].pop("result")
+                infos[game].update(result.info())
+                self.dealer.collect(game, result)
+                self._begin(game, latest)
+        return latest, rewards.astype(np.float32), dones, infos
+
+    def _begin(self, game: int, latest: Any) -> None:
+        if (start := self.dealer.deal(game)) is not None:
+            (latest[game],) = self.env_method("begin", start, indices=game)
+
+    def close(self) -> None:
+        for process in self.processes:
+            process.kill()
+            process.join()
+        self.closed = True
+
+
+def make(settings: GameSettings, games: int, dealer: Dealer) -> VecEnv:
+    """The whole pipeline, in order."""
+    env = NesPyVecEnv(settings, games, dealer)
+    return env if settings.obs == "tiles" else VecTransposeImage(VecFrameStack(env, STACK))

@@ -1,0 +1,52 @@
+"""What a policy sees, defined once for both engines."""
+
+import cv2
+import numpy as np
+from gymnasium import spaces
+
+from mariorl.config.settings import GameSettings
+from mariorl.game import tiles
+from mariorl.game.actions import DOWN, LEFT, RIGHT, A, B
+from mariorl.nes.canvas import ALL_COLUMNS, ALL_LINES, RGB
+from mariorl.nes.state import SCREEN_HEIGHT, SCREEN_WIDTH, Array
+
+SIDE = 84
+STACK = 4
+STATUS_BAR_LINES = 32
+
+# A jump needs A released first, which no picture shows. So the bottom row, which a television
+# would hide, shows the held buttons instead. A matters most, and gets most of the row.
+_BUTTON_OF_COLUMN = np.repeat([A, B, LEFT, RIGHT, DOWN], [52, 8, 8, 8, 8])
+_BUTTON_ROWS = np.where(np.arange(256)[:, None] & _BUTTON_OF_COLUMN, 255, 0).astype(np.uint8)
+
+
+def grey(rgb: Array) -> Array:
+    """The brightness of each pixel."""
+    return cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+
+
+GREY_SHADES = grey(RGB[None])[0]
+
+
+def sampled(settings: GameSettings) -> tuple[Array, Array]:
+    """The lines and columns of the screen that an engine has to supply."""
+    if settings.screen == "whole":
+        return ALL_LINES, ALL_COLUMNS
+    centres = (np.arange(SIDE) + 0.5) / SIDE
+    lines = STATUS_BAR_LINES + centres * (SCREEN_HEIGHT - STATUS_BAR_LINES)
+    return lines.astype(int), (centres * SCREEN_WIDTH).astype(int)
+
+
+def frames(settings: GameSettings, samples: Array, buttons: Array) -> Array:
+    """An 84x84 frame for each game, from its grey samples, which may be changed in place."""
+    if settings.screen == "whole":
+        return np.stack([cv2.resize(s, (SIDE, SIDE), interpolation=cv2.INTER_AREA) for s in samples])
+    samples[:, -1] = _BUTTON_ROWS[buttons]
+    return samples
+
+
+def space(obs: str) -> spaces.Box:
+    """The space of a whole observation."""
+    if obs == "tiles":
+        return spaces.Box(-tiles.LIMIT, tiles.LIMIT, (tiles.SIZE,), np.int16)
+    return spaces.Box(0, 255, (STACK, SIDE, SIDE), np.uint8)

@@ -1,0 +1,69 @@
+"""Reading small text files that people give us, and replacing files without a half-written state."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from mariorl.errors import InputError
+
+
+def read_text(path: Path, what: str, max_bytes: int) -> str:
+    """The text of a UTF-8 file, with or without the mark that Windows puts first."""
+    if not path.is_file():
+        raise InputError(f"{what} {path} is not a file: check the path")
+    if path.stat().st_size > max_bytes:
+        raise InputError(f"{what} {path} is over the limit of {max_bytes:,} bytes: check the path")
+    try:
+        data = path.read_bytes()
+        # The JSON module knows UTF-16 too, which is what PowerShell's `>` and Notepad write.
+        return data.decode(json.detect_encoding(data)).replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeError:
+        raise InputError(f"{what} {path} is not UTF-8 text: save it as UTF-8") from None
+    except OSError as error:
+        raise InputError(f"cannot read {what} {path}: {error.strerror}; check the file") from None
+
+
+def read_json(path: Path, what: str, max_bytes: int) -> dict[str, Any]:
+    """The object in a JSON file."""
+    text = read_text(path, what, max_bytes)
+    try:
+        data = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{what} {path} is not valid JSON ({error}): use an intact copy") from None
+    if not isinstance(data, dict):
+        raise InputError(f"{what} {path} does not hold a JSON object: check the path")
+    return data
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A sibling to write, which takes the place of `path` only once it is whole and on disk."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".partial-{path.name}")
+    partial.unlink(missing_ok=True)
+    try:
+        yield partial
+        with partial.open("rb+") as file:
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write(path: Path, data: bytes | str) -> None:
+    """Replace a file whole or not at all."""
+    with replacing(path) as partial:
+        partial.write_bytes(data.encode() if isinstance(data, str) else data)
+
+
+def check_version(found: object, known: int, what: str, path: Path) -> None:
+    """Refuse a file in a format that this release does not know."""
+    if type(found) is not int or found < 1:
+        raise InputError(f"{what} {path} has no format number: check that mariorl wrote it")
+    if found > known:
+        raise InputError(
+            f"{what} {path} has format {found}, newer than this mariorl's {known}: upgrade mariorl"
+        )

@@ -1,0 +1,57 @@
+"""The records that the rules read and write."""
+
+from typing import Annotated
+
+import numpy as np
+
+from mariorl.game.ram import AREAS
+from mariorl.nes.state import Array
+
+REWARDS = ("progress", "classic", "textbook")
+PROGRESS_REWARD, CLASSIC_REWARD, TEXTBOOK_REWARD = range(len(REWARDS))
+
+
+class Rules:
+    """The settings that the compiled rules need."""
+
+    frame_skip: int
+    idle_frames: int
+    sticky: float
+    patience: int  # frames without progress that end an episode; 0 for no limit
+    reward: int
+    waiting_cost: float  # of a frame without progress
+    jump_bonus: float
+    still_penalty: float
+
+
+class Episode:
+    """One episode so far."""
+
+    stage: int
+    outcome: int
+    random: int
+    frames: int
+    buttons: int
+    x: int
+    y: int
+    area: int
+    lane: int
+    next_pipe: int
+    footing: bool
+    clock: int
+    score: int
+    progress: int  # pixels of new ground
+    frames_waited: int  # since the last progress
+    sent_back: bool  # since the last progress
+    waypoint: int  # the last one reached, while a route guides the episode
+    waypoints_end: int  # 0 when none does
+    furthest: Annotated[Array, np.int16, AREAS]
+
+
+class Waypoint:
+    """A place on the route through a maze."""
+
+    lane: int
+    x: int
+    y: int
+    distance: int  # run along the route to get here

@@ -1,0 +1,86 @@
+"""What gym-super-mario-bros does around the console, so that ours stays equal to it."""
+
+from functools import cache
+from typing import Any
+
+from mariorl.game import ram as at
+from mariorl.game import rom
+from mariorl.game.actions import START
+from mariorl.game.stages import ALL, STAGES_PER_WORLD
+from mariorl.nes import cartridge as ines
+from mariorl.nes.canvas import canvases
+from mariorl.nes.console import power_on, run_frame
+from mariorl.nes.jit import inline, kernel
+from mariorl.nes.state import Array, Canvas, Cartridge, Console
+
+# The second stage of these worlds opens with a walk to a pipe, which counts as an area.
+_WORLDS_WITH_A_WALK = (0, 1, 3, 6)
+# Far longer than any cutscene; it keeps a crashed game from hanging its thread.
+MAX_HIDDEN_FRAMES = 10_000
+
+
+@kernel
+def hides_next_frame(ram: Array, hidden: int) -> bool:
+    """Hurry a cutscene along, and say whether another frame runs unseen after `hidden` of them."""
+    if hidden == 0:
+        if at.is_dying(ram) or at.is_at_goal(ram):
+            return False
+        if 1 < ram[at.AREA_CHANGE_TIMER] < 255:
+            ram[at.AREA_CHANGE_TIMER] = 1
+    if not at.is_in_cutscene(ram) or hidden == MAX_HIDDEN_FRAMES:
+        return False
+    ram[at.INTRO_TIMER] = 0
+    return True
+
+
+@inline
+def advance(console: Console, cartridge: Cartridge, canvas: Canvas, buttons: int) -> None:
+    """One `step` of gym-super-mario-bros: a frame, then any cutscene that it starts."""
+    run_frame(console, cartridge, canvas, buttons)
+    hidden = 0
+    while hides_next_frame(console.ram, hidden):
+        run_frame(console, cartridge, canvas, 0)
+        hidden += 1
+
+
+@kernel
+def press(console: Console, cartridge: Cartridge, canvas: Canvas, buttons: int) -> None:
+    """One bare frame, for callers in Python."""
+    run_frame(console, cartridge, canvas, buttons)
+
+
+@kernel
+def _clock(ram: Array) -> int:
+    return at.clock(ram)
+
+
+@cache
+def cartridges() -> Any:
+    """The game, as a one-element array of `Cartridge`."""
+    return ines.load(rom.image())
+
+
+@cache
+def boot(stage: str) -> Any:
+    """A console one frame short of the stage's start, so that the start itself can be drawn.
+
+    It presses start until the stage has loaded and the clock has ticked once.
+    """
+    consoles = power_on(cartridges())
+    machine, ram = (consoles[0], cartridges()[0], canvases()[0]), consoles["ram"][0]
+    world, number = divmod(ALL.index(stage), STAGES_PER_WORLD)
+    press(*machine, START)
+    press(*machine, 0)
+    while _clock(ram) == 0:
+        press(*machine, START)
+        ram[at.WORLD], ram[at.STAGE] = world, number
+        ram[at.AREA_IN_WORLD] = number + (world in _WORLDS_WITH_A_WALK and number > 0)
+        press(*machine, 0)
+        ram[at.INTRO_TIMER] = 0
+    while True:
+        before = _clock(ram)
+        press(*machine, START)
+        start = consoles.copy()
+        press(*machine, 0)
+        if _clock(ram) < before:
+            return start[0]

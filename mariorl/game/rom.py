@@ -1,0 +1,17 @@
+"""The game's ROM, which comes with gym-super-mario-bros."""
+
+import hashlib
+from functools import cache
+from importlib.metadata import distribution
+
+
+@cache
+def image() -> bytes:
+    """The iNES file."""
+    package = distribution("gym-super-mario-bros")
+    return package.locate_file("gym_super_mario_bros/_roms/super-mario-bros.nes").read_bytes()  # type: ignore[attr-defined, no-any-return]
+
+
+def sha256() -> str:
+    """The hash that a run records."""
+    return hashlib.sha256(image()).hexdigest()

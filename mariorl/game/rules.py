@@ -1,0 +1,112 @@
+"""The rules of an episode, as compiled functions of RAM. Both engines call these and no others."""
+
+import numpy as np
+
+from mariorl.game import ram as at
+from mariorl.game.episode import Episode, Rules
+from mariorl.game.outcomes import CLEAR, DEATH, LOOP, MAX_FRAMES, STALL, TIMEOUT, UNFINISHED, WARP
+from mariorl.game.rewards import reward
+from mariorl.nes.jit import inline, kernel
+from mariorl.nes.state import Array
+
+LONGEST_STRIDE = 16  # pixels in a frame; a longer move is a pipe or a maze
+# How near a waypoint counts as on it. A maze's lanes lie 30 pixels or more apart.
+NEAR_X, NEAR_Y = 8, 24
+WAYPOINTS_AHEAD = 48
+
+
+@inline
+def _random(episode: Episode) -> float:
+    """The next number in [0, 1) of the episode's own stream (SplitMix64)."""
+    bits = np.uint64(episode.random) + np.uint64(0x9E3779B97F4A7C15)
+    episode.random = np.int64(bits)  # type: ignore[assignment]
+    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return float((bits ^ bits >> np.uint64(31)) >> np.uint64(11)) / 2.0**53
+
+
+@inline
+def _note(ram: Array, episode: Episode) -> None:
+    episode.x, episode.y = at.x_of(ram, at.MARIO), at.y_of(ram, at.MARIO)
+    episode.area, episode.lane, episode.next_pipe = at.area(ram), at.lane(ram), at.next_pipe(ram)
+    episode.footing = at.has_footing(ram)
+    episode.clock, episode.score = at.clock(ram), at.score(ram)
+
+
+@kernel
+def draw_idle_frames(episode: Episode, rules: Rules) -> int:
+    """How many frames a new episode waits before its first decision."""
+    return int(_random(episode) * (rules.idle_frames + 1))
+
+
+@kernel
+def begin(ram: Array, episode: Episode) -> None:
+    """Count from where Mario stands."""
+    episode.stage = at.stage(ram)
+    _note(ram, episode)
+
+
+@kernel
+def hold(episode: Episode, rules: Rules, wanted: int) -> int:
+    """The buttons for the next frame: the wanted ones, unless the last frame's stick."""
+    if _random(episode) >= rules.sticky:
+        episode.buttons = wanted
+    return episode.buttons
+
+
+@inline
+def _new_ground(episode: Episode, area: int, x: int) -> int:
+    """Pixels run beyond the furthest point yet in this area, so a lap or a pipe earns nothing."""
+    if area != episode.area or abs(x - episode.x) > LONGEST_STRIDE:
+        episode.sent_back |= area == episode.area and x < episode.x
+        return 0
+    gained: int = x - max(episode.furthest[area], episode.x)
+    if gained <= 0:
+        return 0
+    episode.furthest[area] = x
+    return gained
+
+
+@inline
+def _along_route(ram: Array, episode: Episode, waypoints: Array) -> int:
+    """Pixels of the route up to the last waypoint that Mario is on, so a wrong lane earns nothing."""
+    lane, x, y = at.lane(ram), at.x_of(ram, at.MARIO), at.y_of(ram, at.MARIO)
+    reached = episode.waypoint
+    for index in range(min(reached + WAYPOINTS_AHEAD, episode.waypoints_end - 1), reached, -1):
+        point = waypoints[index]
+        if point.lane == lane and abs(point.x - x) <= NEAR_X and abs(point.y - y) <= NEAR_Y:
+            episode.waypoint = index
+            gained: int = point.distance - waypoints[reached].distance
+            return gained
+    return 0
+
+
+@inline
+def _outcome(ram: Array, episode: Episode, rules: Rules) -> int:
+    if at.stage(ram) != episode.stage:
+        return CLEAR if at.stage(ram) == episode.stage + 1 else WARP
+    if at.is_at_goal(ram):
+        return CLEAR
+    if at.is_dying(ram):
+        return TIMEOUT if at.clock(ram) == 0 else DEATH
+    if 0 < rules.patience <= episode.frames_waited:
+        return LOOP if episode.sent_back else STALL
+    return TIMEOUT if episode.frames >= MAX_FRAMES else UNFINISHED
+
+
+@kernel
+def judge(ram: Array, episode: Episode, rules: Rules, waypoints: Array) -> float:
+    """Bring the episode up to date after a frame, and return the frame's reward."""
+    gained = _new_ground(episode, at.area(ram), at.x_of(ram, at.MARIO))
+    if episode.waypoints_end:
+        gained = _along_route(ram, episode, waypoints)
+    episode.frames += 1
+    episode.frames_waited += 1
+    if gained:
+        episode.progress += gained
+        episode.frames_waited = 0
+        episode.sent_back = False
+    episode.outcome = _outcome(ram, episode, rules)
+    earned = reward(ram, episode, rules, gained, episode.outcome)
+    _note(ram, episode)
+    return earned

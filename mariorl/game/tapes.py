@@ -1,0 +1,51 @@
+"""Tapes: the buttons of one episode, frame by frame."""
+
+import json
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+from mariorl import files
+from mariorl.errors import InputError, quoted
+from mariorl.game import stages
+from mariorl.game.outcomes import MAX_FRAMES
+
+FORMAT = 1
+MAX_BYTES = 2_000_000
+
+
+@dataclass(frozen=True)
+class Tape:
+    """One controller byte for each `step` of a freshly reset game."""
+
+    stage: str
+    buttons: bytes
+    source: str = ""
+    """`policy` or `search`, where known. A route found by search is not an agent's play."""
+
+    def save(self, path: Path) -> None:
+        """Write the tape as JSON."""
+        inputs = [[byte, len(list(run))] for byte, run in groupby(self.buttons)]
+        source = {"source": self.source} if self.source else {}
+        data = {"format": FORMAT, "stage": self.stage, **source, "inputs": inputs}
+        files.write(path, json.dumps(data, separators=(",", ":")) + "\n")
+
+
+def load(path: Path) -> Tape:
+    """Read a tape, refusing one that is malformed or too long."""
+    data = files.read_json(path, "tape", MAX_BYTES)
+    files.check_version(data.get("format"), FORMAT, "tape", path)
+    stage, inputs = data.get("stage"), data.get("inputs")
+    if not isinstance(stage, str) or not isinstance(inputs, list):
+        raise InputError(f'tape {path} lacks a "stage" text or an "inputs" list: add both')
+    for pair in inputs:
+        is_pair = isinstance(pair, list) and [type(number) for number in pair] == [int, int]
+        if not is_pair or not 0 <= pair[0] <= 255 or pair[1] < 0:
+            raise InputError(
+                f"tape {path} has the input {quoted(pair)}: write [buttons from 0 to 255, frames]"
+            )
+    if sum(frames for _, frames in inputs) > MAX_FRAMES:
+        raise InputError(f"tape {path} is over the limit of {MAX_FRAMES:,} frames: shorten it")
+    buttons = b"".join(bytes([byte]) * frames for byte, frames in inputs)
+    source = data["source"] if data.get("source") in ("policy", "search") else ""
+    return Tape(stages.parse_one(stage), buttons, source)

@@ -1,0 +1,1 @@
+"""The console: CPU, picture unit and timing, equal to nes-py frame by frame."""

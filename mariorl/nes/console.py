@@ -1,0 +1,41 @@
+"""Power and frames: the CPU runs from one event of the picture unit to the next."""
+
+from typing import Any
+
+from mariorl.nes import cpu, picture, ppu
+from mariorl.nes.jit import linked, records
+from mariorl.nes.state import Canvas, Cartridge, Console
+
+# Half a cycle longer than a picture, so a frame's end drifts down the screen, as in nes-py.
+CYCLES_PER_FRAME = 29_781
+STACK_AT_POWER_ON = 0xFD
+
+
+def power_on(cartridges: Any) -> Any:
+    """A one-element array of `Console`, about to run its first instruction."""
+    consoles = records(Console)
+    low, high = cartridges["program"][0, cpu.RESET_VECTOR : cpu.RESET_VECTOR + 2].tolist()
+    consoles["cpu"]["pc"] = low | high << 8
+    consoles["cpu"]["stack"] = STACK_AT_POWER_ON
+    consoles["cpu"]["result"] = 1
+    consoles["cpu"]["other_flags"] = cpu.NO_INTERRUPTS
+    consoles["ppu"]["line"] = ppu.PRE_RENDER_LINE
+    consoles["ppu"]["mask"] = picture.SHOW_ALL | picture.BACKGROUND_AT_EDGE | picture.SPRITES_AT_EDGE
+    consoles["strobe"] = True
+    return consoles
+
+
+@linked
+def run_frame(console: Console, cartridge: Cartridge, canvas: Canvas, buttons: int) -> None:
+    """Run one frame. While the canvas is drawing, that fills all of it."""
+    console.buttons = buttons
+    console.frames += 1
+    end = console.frames * CYCLES_PER_FRAME
+    event = 0
+    while event < end:
+        event = ppu.next_event(console.ppu)
+        cpu.run(console, cartridge, canvas, min(event, end))
+        ppu.catch_up(console.ppu, cartridge, canvas, min(event, end - 1))
+        if console.ppu.nmi_pending:
+            console.ppu.nmi_pending = False
+            cpu.take_nmi(console, cartridge)

@@ -1,0 +1,82 @@
+"""The console's memory. A whole console is one record, so a snapshot is a copy."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+RAM_BYTES = 0x800
+SCREEN_HEIGHT = 240
+SCREEN_WIDTH = 256
+
+
+class Cpu:
+    """The 6502's registers, with the flags kept in the form that is cheapest to write."""
+
+    pc: int
+    a: int
+    x: int
+    y: int
+    stack: int
+    carry: int  # 0 or 1
+    result: int  # zero when its low byte is 0; negative when bit 7 or 8 is set
+    other_flags: int  # overflow, decimal, interrupt and break, at their places in the status byte
+    cycle: int  # when the next instruction runs, counted from power-on
+
+
+class Ppu:
+    """The picture unit."""
+
+    dots: int  # dots run since power-on
+    line: int  # -1 is the pre-render line
+    dot: int  # the next dot of that line to run
+    odd_picture: bool
+    nmi_pending: bool
+    second_write: bool  # scroll and address each take two writes
+    control: int
+    mask: int
+    status: int
+    address: int  # doubles as the scroll position while drawing
+    next_address: int
+    fine_x: int
+    read_buffer: int
+    sprite_address: int
+    palette: Annotated[Array, np.uint8, 32]
+    sprites: Annotated[Array, np.uint8, 256]
+    nametables: Annotated[Array, np.uint8, 0x800]
+
+
+class Console:
+    """Everything that changes while a game runs."""
+
+    ram: Annotated[Array, np.uint8, RAM_BYTES]
+    cpu: Cpu
+    ppu: Ppu
+    frames: int
+    buttons: int
+    button_latch: int
+    strobe: bool
+
+
+class Cartridge:
+    """A ROM without a mapper, with vertical mirroring. All consoles share one."""
+
+    # Indexed by CPU address, with room for the operand of an instruction at the very end.
+    program: Annotated[Array, np.uint8, 0x10008]
+    patterns: Annotated[Array, np.uint8, 0x2000]
+    # Row r of tile t, at 8t + r, as eight bytes of one pixel each, leftmost lowest.
+    tile_rows: Annotated[Array, np.int64, 0x1000]
+
+
+class Canvas:
+    """Where a frame is drawn. It holds only the chosen rows and columns of the screen."""
+
+    drawing: bool
+    width: int
+    row_of_line: Annotated[Array, np.int16, SCREEN_HEIGHT]  # -1 for a line that is not wanted
+    columns: Annotated[Array, np.uint8, SCREEN_WIDTH]
+    shades: Annotated[Array, np.uint8, 64]  # what to store for each of the console's colours
+    tiles: Annotated[Array, np.int64, 34]  # one line as palette entries, eight to a word
+    pixels: Annotated[Array, np.uint8, (SCREEN_HEIGHT, SCREEN_WIDTH)]
