@@ -1,0 +1,1 @@
+"""Networks, PPO, the explorer and the curriculum. Nothing here touches a file."""

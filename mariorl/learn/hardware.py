@@ -1,0 +1,31 @@
+"""Choosing the device, the precision and the number of threads."""
+
+import numba
+import torch
+
+from mariorl.errors import InputError
+
+
+def device(name: str) -> torch.device:
+    """The named device, or for `auto` a GPU if there is one."""
+    present = {"cuda": torch.cuda.is_available, "mps": torch.mps.is_available, "cpu": lambda: True}
+    if name == "auto":
+        name = next(key for key, is_present in present.items() if is_present())
+    if not present[name]():
+        raise InputError(f"torch finds no {name.upper()} device here: use --device cpu")
+    return torch.device(name)
+
+
+def uses_bfloat16(precision: str, where: torch.device) -> bool:
+    """Only hardware with instructions for bfloat16 is faster with it; the rest is far slower."""
+    if precision != "auto":
+        return precision == "bfloat16"
+    if where.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return where.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def use_threads(count: int) -> None:
+    """Give torch and the engine the same threads. They take turns, so neither waits for a core."""
+    torch.set_num_threads(count)
+    numba.set_num_threads(min(count, numba.config.NUMBA_NUM_THREADS))

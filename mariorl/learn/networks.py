@@ -1,0 +1,99 @@
+"""Feature extractors. Each takes observations as they are stored, and does its own scaling.
+
+Nothing here imports from mariorl, so that an exported model can carry these classes with it.
+"""
+
+from itertools import pairwise
+
+import torch
+from gymnasium import spaces
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, NatureCNN
+from torch import Tensor, nn
+
+
+def _compute_type(observations: Tensor) -> torch.dtype:
+    device = observations.device.type
+    return torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else torch.float32
+
+
+class TileNet(BaseFeaturesExtractor):
+    """Two plain layers over the tile observation."""
+
+    def __init__(self, space: spaces.Box, one: int, width: int = 256) -> None:
+        super().__init__(space, width)
+        self.scale = 1 / one
+        self.layers = nn.Sequential(
+            nn.Linear(space.shape[0], width), nn.LayerNorm(width), nn.ReLU(),
+            nn.Linear(width, width), nn.ReLU(),
+        )  # fmt: skip
+
+    def forward(self, observations: Tensor) -> Tensor:
+        features: Tensor = self.layers(observations.to(_compute_type(observations)) * self.scale)
+        return features
+
+
+class PixelNet(BaseFeaturesExtractor):
+    """A small CNN: 8x8 stride 4, 4x4 stride 2, then two linear layers.
+
+    The first convolution runs as a 2x2 one over 4x4 blocks folded into channels, which is the
+    same sum in a shape that CPUs are several times faster at.
+    """
+
+    def __init__(self, space: spaces.Box, width: int = 256) -> None:
+        super().__init__(space, width)
+        self.convolutions = nn.Sequential(
+            nn.Conv2d(16 * space.shape[0], 16, 2), nn.ReLU(), nn.Conv2d(16, 32, 4, 2), nn.ReLU()
+        )
+        self.layers = nn.Sequential(
+            nn.Linear(32 * 9 * 9, width), nn.LayerNorm(width), nn.ReLU(),
+            nn.Linear(width, width), nn.ReLU(),
+        )  # fmt: skip
+
+    def forward(self, observations: Tensor) -> Tensor:
+        count, stack, side, _ = observations.shape
+        blocks = side // 4
+        # Four neighbouring pixels stay together, so they move as one 32-bit word.
+        words = observations.to(torch.uint8).contiguous().view(torch.int32)
+        words = words.view(count, stack, blocks, 4, blocks).permute(0, 2, 4, 1, 3)
+        folded = words.reshape(count, blocks, blocks, -1).view(torch.uint8).permute(0, 3, 1, 2)
+        maps = self.convolutions(folded.to(_compute_type(observations)).mul_(1 / 128).sub_(1))
+        features: Tensor = self.layers(maps.permute(0, 2, 3, 1).flatten(1))
+        return features
+
+
+class NatureNet(NatureCNN):
+    """SB3's default CNN."""
+
+    def forward(self, observations: Tensor) -> Tensor:
+        return super().forward(observations / 255)
+
+
+class _TutorialNet(BaseFeaturesExtractor):
+    def __init__(self, space: spaces.Box, layers: list[nn.Module]) -> None:
+        super().__init__(space, 512)
+        self.layers = nn.Sequential(*layers)
+
+    def forward(self, observations: Tensor) -> Tensor:
+        pixels = observations.contiguous(memory_format=torch.channels_last) / 255
+        features: Tensor = self.layers(pixels)
+        return features
+
+
+class ClassicNet(_TutorialNet):
+    """Four 3x3 convolutions, each with ReLU and max-pooling, then 512 units with ReLU."""
+
+    def __init__(self, space: spaces.Box) -> None:
+        layers: list[nn.Module] = []
+        for before, after in pairwise((space.shape[0], 32, 64, 128, 256)):
+            layers += [nn.Conv2d(before, after, 3, padding=1), nn.ReLU(), nn.MaxPool2d(2)]
+        super().__init__(space, [*layers, nn.Flatten(), nn.Linear(256 * 5 * 5, 512), nn.ReLU()])
+
+
+class TextbookNet(_TutorialNet):
+    """Four 3x3 convolutions of stride 2 with ReLU, then 512 units with no activation."""
+
+    def __init__(self, space: spaces.Box) -> None:
+        layers: list[nn.Module] = []
+        for before in (space.shape[0], 32, 32, 32):
+            layers += [nn.Conv2d(before, 32, 3, stride=2, padding=1), nn.ReLU()]
+        super().__init__(space, [*layers, nn.Flatten(), nn.Linear(32 * 6 * 6, 512)])

@@ -1,0 +1,107 @@
+"""SB3's PPO with our rollout storage and update. Collection, callbacks and logging are SB3's."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from stable_baselines3 import PPO
+from stable_baselines3.common.vec_env import VecEnv
+from torch import Tensor
+
+from mariorl.config.settings import Settings
+from mariorl.errors import RunError
+from mariorl.learn import hardware, optimizer, policy
+from mariorl.learn.optimizer import Optimizer
+from mariorl.learn.policy import Policy
+from mariorl.learn.rollouts import Rollouts
+
+_STATISTICS = (
+    "loss", "policy_gradient_loss", "value_loss", "entropy_loss", "approx_kl", "clip_fraction",
+)  # fmt: skip
+_FINAL_SHARE = 0.1  # of the learning rate and the entropy bonus, once fully annealed
+
+
+class FastPPO(PPO):
+    """PPO for a set of actions, which waits for the device once an update."""
+
+    policy: Policy
+    rollout_buffer: Rollouts  # type: ignore[assignment]
+
+    def __init__(self, env: VecEnv, settings: Settings, seed: int) -> None:
+        obs = "tiles" if settings.teacher else settings.obs
+        passed = {"n_steps", "batch_size", "n_epochs", "learning_rate", "gamma", "gae_lambda"}
+        passed |= {"clip_range", "ent_coef", "vf_coef", "normalize_advantage"}
+        super().__init__(
+            Policy,
+            env,
+            max_grad_norm=settings.max_grad_norm or float("inf"),
+            rollout_buffer_class=Rollouts,  # type: ignore[arg-type]
+            policy_kwargs=policy.arguments(settings, obs),
+            seed=seed,
+            device=hardware.device(settings.device),
+            **settings.model_dump(include=passed),
+        )
+        self.settings = settings
+        self.policy.bfloat16 = hardware.uses_bfloat16(settings.precision, self.device)
+        self.optimizer: Optimizer = optimizer.build(self.policy, settings, settings.learning_rate)
+        self.policy.optimizer = self.optimizer
+        self.shuffler: Any = np.random.default_rng(seed)
+        self.share = 1.0
+        """The share of the first learning rate and entropy bonus that is now in use."""
+
+    def anneal(self, progress: float) -> None:
+        """Set the schedules to a point from 0, the start, to 1, the end."""
+        if self.settings.anneal:
+            self.share = 1 - (1 - _FINAL_SHARE) * min(progress, 1)
+            self.ent_coef = self.settings.ent_coef * self.share
+            self.optimizer.scale_rates(self.share)
+
+    def interrupted(self) -> bool:
+        """Whether to cut an update short. A trainer may replace this."""
+        return False
+
+    def train(self) -> None:
+        self.policy.set_training_mode(True)
+        stored, measured = self.rollout_buffer, []
+        for _ in range(self.n_epochs):
+            order = torch.as_tensor(self.shuffler.permutation(len(stored.actions)))
+            for rows in order.to(self.device).split(self.batch_size):
+                if not (measured and self.interrupted()):
+                    measured.append(self._descend(rows))
+            self._n_updates += 1
+        explained = 1 - stored.advantages.var() / stored.returns.var().clamp_min(1e-12)
+        size = torch.nn.utils.get_total_norm(self.policy.parameters())
+        *means, explained_variance, norm = torch.cat(
+            (torch.stack(measured).mean(0), torch.stack((explained, size)))
+        ).tolist()
+        if not np.isfinite([*means, norm]).all():
+            raise RunError("the loss became NaN; a lower learning_rate should prevent that")
+        for name, mean in zip(_STATISTICS, means, strict=True):
+            self.logger.record(f"train/{name}", mean)
+        self.logger.record("train/explained_variance", explained_variance)
+        self.logger.record("train/learning_rate", self.optimizer.param_groups[0]["lr"])
+        self.logger.record("train/n_updates", self._n_updates, exclude="tensorboard")
+
+    def _descend(self, rows: Tensor) -> Tensor:
+        """One gradient step on a minibatch; returns its statistics."""
+        stored, clip = self.rollout_buffer, self.settings.clip_range
+        log_probs, values = self.policy.heads(stored.observations.index_select(0, rows))
+        advantages = stored.advantages[rows]
+        if self.normalize_advantage:
+            advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+        log_ratio = log_probs.gather(1, stored.actions[rows, None])[:, 0] - stored.log_probs[rows]
+        ratio = log_ratio.exp()
+        clipped = ratio.clamp(1 - clip, 1 + clip)
+        policy_loss = -torch.min(advantages * ratio, advantages * clipped).mean()
+        value_loss = torch.nn.functional.mse_loss(values[:, 0], stored.returns[rows])
+        entropy_loss = (log_probs.exp() * log_probs).sum(1).mean()
+        loss = policy_loss + self.ent_coef * entropy_loss + self.vf_coef * value_loss
+
+        self.optimizer.zero_grad()
+        loss.backward()
+        if self.settings.max_grad_norm:
+            torch.nn.utils.clip_grad_norm_(self.policy.parameters(), self.max_grad_norm)
+        self.optimizer.step()
+        with torch.no_grad():
+            kl, clip_fraction = (ratio - 1 - log_ratio).mean(), (ratio != clipped).float().mean()
+            return torch.stack((loss, policy_loss, value_loss, entropy_loss, kl, clip_fraction))

@@ -1,0 +1,55 @@
+"""What a route tells the learner: snapshots along it, and waypoints through a maze."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from mariorl.envs.tracer import Tracer
+from mariorl.game import ram as at
+from mariorl.game.episode import Waypoint
+from mariorl.game.tapes import Tape
+from mariorl.nes.jit import records
+from mariorl.nes.state import Array
+
+CELL = 16
+SNAPSHOT_FRAMES = 4
+_TELEPORT = 64  # pixels between snapshots that only a pipe or a maze can cover
+_WAYPOINT_SPACING = 8
+
+
+def cells(games: Array) -> Array:
+    """A number for each game's place: lane, where the next pipe leads, and 16-pixel square."""
+    episodes = games["episode"]
+    place: Array = (episodes["lane"] << 16 | episodes["next_pipe"]) << 16
+    return place | (episodes["x"] // CELL & 0x3FF) << 6 | episodes["y"] // CELL & 0x3F
+
+
+def trail_of(tape: Tape) -> Array:
+    """A `Game` every few frames of the tape."""
+    tracer = Tracer(patience=None)
+    return tracer.trail(tracer.start(tape.stage), tape.buttons, SNAPSHOT_FRAMES)
+
+
+def is_maze(trail: Array) -> bool:
+    """Whether the game checked, somewhere along the trail, that Mario took the right lane."""
+    return bool(trail["console"]["ram"][:, at.MAZE_CHECK_AHEAD].any())
+
+
+def waypoints(trail: Array) -> Array:
+    """The trail's path as `Waypoint`s, less every detour that comes back to where it began."""
+    episodes, places = trail["episode"], cells(trail).tolist()
+    last_visit = {place: i for i, place in enumerate(places) if episodes["footing"][i]}
+    path, index = [], 0
+    while index < len(trail):
+        if episodes["footing"][index]:
+            index = last_visit[places[index]]
+        path.append(episodes[index])
+        index += 1
+    points = [(path[0]["lane"], path[0]["x"], path[0]["y"], 0)]
+    distance = 0
+    for before, here in pairwise(path):
+        across = abs(here["x"] - before["x"])
+        distance += across if across < _TELEPORT else _TELEPORT
+        if distance - points[-1][-1] >= _WAYPOINT_SPACING:
+            points.append((here["lane"], here["x"], here["y"], distance))
+    return np.array(points, records(Waypoint).dtype)
