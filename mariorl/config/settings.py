@@ -96,8 +96,40 @@ class GameSettings(Model):
         return action_sets.SETS[self.actions]
 
 
-class Settings(GameSettings):
-    """All that decides a run."""
+class Protocol(Model):
+    """How episodes are played for a clear rate. The defaults are the standard protocol."""
+
+    stage: Stages | None = None
+    """Unset, the stages that the agent trained on."""
+    episodes: Episodes = 20
+    """Of each stage."""
+    seed: Seed = 0
+    engine: Engine = "nespy"
+    deterministic: bool = False
+    """Take the likeliest action instead of sampling one."""
+    sticky: Sticky = 0.25
+    idle_frames: IdleFrames = 30
+
+    @property
+    def departures(self) -> list[str]:
+        """How this differs from the standard protocol."""
+        standard = Protocol()
+        changes = {
+            "the likeliest action, not a sampled one": self.deterministic,
+            f"sticky actions at {self.sticky:g}": self.sticky != standard.sticky,
+            f"up to {self.idle_frames} idle frames": self.idle_frames != standard.idle_frames,
+        }
+        return [change for change, applies in changes.items() if applies]
+
+    def game(self, agent: GameSettings) -> GameSettings:
+        """The game in which to test an agent that trained in the given one."""
+        values = agent.model_dump(include=set(GameSettings.model_fields))
+        values |= self.model_dump(include=set(GameSettings.model_fields), exclude_none=True)
+        return GameSettings(**values | {"patience": STANDARD_PATIENCE})
+
+
+class Choices(GameSettings):
+    """All that decides a run, each checked by itself."""
 
     seed: Seed = 0
     """Where all of the run's randomness comes from."""
@@ -153,6 +185,10 @@ class Settings(GameSettings):
     """The time between checkpoints."""
     keep_every: Annotated[Steps | None, Off] = None
     """Also keep a numbered checkpoint every so many steps, or `off`."""
+
+
+class Settings(Choices):
+    """All that decides a run, checked as a whole."""
 
     @model_validator(mode="after")
     def _check_combinations(self) -> Self:

@@ -62,6 +62,7 @@ class Result:
             "episode": {"r": self.reward, "l": self.steps},
             "is_success": self.cleared,
             "TimeLimit.truncated": False,
+            "true_start": self.start.snapshot is None,
             "stage": self.start.stage,
             "outcome": self.outcome,
             "x": self.x,

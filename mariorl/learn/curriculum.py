@@ -37,8 +37,9 @@ class Course:
     def __init__(self, trail: Array, waypoints: range) -> None:
         self.waypoints = waypoints
         count = int(trail["episode"]["progress"].max()) // SEGMENT_PIXELS + 1
-        self.failure = np.full(count, 0.5)
-        self._attempts = np.ones(count)
+        self.record = np.array([np.full(count, 0.5), np.ones(count)])
+        """Each segment's rate of failure, and how many attempts that rests on."""
+        self.failure, self._attempts = self.record
         self._route: list[list[Any]] = [[] for _ in range(count)]
         self._own: list[deque[Any]] = [deque(maxlen=_OWN_SNAPSHOTS) for _ in range(count)]
         episodes = trail["episode"]
@@ -60,7 +61,7 @@ class Course:
         if episode["footing"] and episode["frames_waited"] < _MOVING and in_time:
             self._own[self._segment(episode["progress"])].append(game.copy())
 
-    def record(self, start: int, end: int, failed: bool) -> None:
+    def count(self, start: int, end: int, failed: bool) -> None:
         """Count an attempt that went from one progress to another."""
         first, last = self._segment(start), self._segment(end)
         tried = slice(first + (first < last and start > 0), last + (failed or last == len(self.failure) - 1))
@@ -132,7 +133,7 @@ class Curriculum(Dealer):
     def _record(self, start: Start, progress: int, failed: bool) -> None:
         began = 0 if start.snapshot is None else start.snapshot["episode"]["progress"]
         course = self.courses[start.stage]
-        course.record(began, progress, failed)
+        course.count(began, progress, failed)
 
     def between_rollouts(self, env: FastVecEnv, steps: int) -> Array:
         """Deal again the games whose practice is over; returns all observations.

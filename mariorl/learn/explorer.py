@@ -17,7 +17,7 @@ from mariorl.game.tapes import Tape
 from mariorl.learn import route
 from mariorl.nes.state import Array
 
-MAX_STEPS = 20_000_000
+_SEARCHES, _MAX_STEPS = 10, 1_000_000  # one that is stuck starts afresh
 PATIENCE = 400  # no route waits longer than this for progress, so none trips a cut-off
 _FRAMES_PER_STEP = 4
 _TRIES, _STEPS = 32, 24  # in a round
@@ -106,7 +106,8 @@ def explore(
         return None
 
     tracer = Tracer(PATIENCE)
-    first = run(_Search(tracer, tracer.start(stage), buttons, haste=0.0), MAX_STEPS, breadth=0.4)
+    searches = (_Search(tracer, tracer.start(stage), buttons, haste=0.0) for _ in range(_SEARCHES))
+    first = next(filter(None, (run(search, _MAX_STEPS, breadth=0.4) for search in searches)), None)
     if first is None:
         if go_on():
             raise RunError(f"found no route through {stage}: try another --seed, or more --actions")

@@ -34,6 +34,16 @@ class Optimizer(torch.optim.Adam):
         self._orthogonal, self._dtype = set(orthogonal), dtype
         for group in self.param_groups:
             group["initial_lr"] = group["lr"]
+            for weight in group["params"]:  # made now, so that a checkpoint can always fill it
+                state = self.state[weight]
+                state["exp_avg"] = torch.zeros_like(weight)
+                if weight not in self._orthogonal:
+                    state["exp_avg_sq"], state["step"] = torch.zeros_like(weight), weight.new_zeros(())
+
+    def tensors(self) -> dict[str, Tensor]:
+        """The live state."""
+        states = enumerate(self.state.values())
+        return {f"{i}.{key}": tensor for i, state in states for key, tensor in state.items()}
 
     def scale_rates(self, factor: float) -> None:
         """Set each group's learning rate to a share of its first one."""
@@ -51,9 +61,7 @@ class Optimizer(torch.optim.Adam):
     def _muon(self, weight: Tensor, rate: float) -> None:
         gradient, weight.grad = weight.grad, None  # so that Adam passes it by
         assert gradient is not None
-        if not self.state[weight]:
-            self.state[weight]["momentum"] = torch.zeros_like(weight)
-        momentum = self.state[weight]["momentum"].lerp_(gradient, 1 - _MOMENTUM)
+        momentum = self.state[weight]["exp_avg"].lerp_(gradient, 1 - _MOMENTUM)
         ahead = gradient.lerp_(momentum, _MOMENTUM).flatten(1).to(self._dtype)
         size = _ADAM_SIZE * max(ahead.shape) ** 0.5
         weight.add_(orthogonalised(ahead).reshape(weight.shape), alpha=-rate * size)

@@ -69,12 +69,12 @@ def arguments(settings: Settings, obs: str) -> dict[str, Any]:
     }
 
 
-def build(settings: Settings) -> Policy:
-    """The agent's policy, untrained and with no optimiser, which alone takes a second to import."""
+def build(settings: Settings, obs: str) -> Policy:
+    """An untrained policy, with no optimiser, which alone takes a second to import."""
     return Policy(
-        observations.space(settings.obs),
+        observations.space(obs),
         spaces.Discrete(len(settings.buttons)),
         lambda _: 0.0,
         optimizer_class=lambda *_, **__: None,
-        **arguments(settings, settings.obs),
+        **arguments(settings, obs),
     )

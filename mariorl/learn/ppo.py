@@ -21,6 +21,12 @@ _STATISTICS = (
 _FINAL_SHARE = 0.1  # of the learning rate and the entropy bonus, once fully annealed
 
 
+def check_finite(*numbers: float) -> None:
+    """End training before weights that have blown up can be saved."""
+    if not np.isfinite(numbers).all():
+        raise RunError("the loss became NaN, which a lower learning_rate should prevent")
+
+
 class FastPPO(PPO):
     """PPO for a set of actions, which waits for the device once an update."""
 
@@ -56,9 +62,9 @@ class FastPPO(PPO):
             self.ent_coef = self.settings.ent_coef * self.share
             self.optimizer.scale_rates(self.share)
 
-    def interrupted(self) -> bool:
-        """Whether to cut an update short. A trainer may replace this."""
-        return False
+    def go_on(self) -> bool:
+        """Whether to go on with an update. A trainer may replace this, to stop in time."""
+        return True
 
     def train(self) -> None:
         self.policy.set_training_mode(True)
@@ -66,7 +72,7 @@ class FastPPO(PPO):
         for _ in range(self.n_epochs):
             order = torch.as_tensor(self.shuffler.permutation(len(stored.actions)))
             for rows in order.to(self.device).split(self.batch_size):
-                if not (measured and self.interrupted()):
+                if not measured or self.go_on():
                     measured.append(self._descend(rows))
             self._n_updates += 1
         explained = 1 - stored.advantages.var() / stored.returns.var().clamp_min(1e-12)
@@ -74,8 +80,7 @@ class FastPPO(PPO):
         *means, explained_variance, norm = torch.cat(
             (torch.stack(measured).mean(0), torch.stack((explained, size)))
         ).tolist()
-        if not np.isfinite([*means, norm]).all():
-            raise RunError("the loss became NaN; a lower learning_rate should prevent that")
+        check_finite(*means, norm)
         for name, mean in zip(_STATISTICS, means, strict=True):
             self.logger.record(f"train/{name}", mean)
         self.logger.record("train/explained_variance", explained_variance)

@@ -5,7 +5,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 
 from mariorl.envs.fast import FastVecEnv
 from mariorl.learn import optimizer, policy, rollouts
-from mariorl.learn.ppo import FastPPO
+from mariorl.learn.ppo import FastPPO, check_finite
 
 import os
 _LEARNING_RATE = float(os.environ.get("SLR",2e-3))
@@ -19,10 +19,11 @@ class Student(BaseCallback):
 
     model: FastPPO
 
-    def __init__(self, teacher: FastPPO, env: FastVecEnv) -> None:
+    def __init__(self, teacher: FastPPO) -> None:
         super().__init__()
-        self._env = env
-        self.policy = policy.build(teacher.settings).to(teacher.device)
+        assert isinstance(teacher.env, FastVecEnv)
+        env = self._env = teacher.env
+        self.policy = policy.build(teacher.settings, "pixels").to(teacher.device)
         self.policy.bfloat16 = teacher.policy.bfloat16
         self.optimizer = optimizer.build(self.policy, teacher.settings, _LEARNING_RATE)
         count = env.num_envs * -(-teacher.n_steps // _STRIDE)
@@ -51,4 +52,5 @@ class Student(BaseCallback):
             (gap + _VALUE_WEIGHT * torch.nn.functional.mse_loss(values, worth[rows])).backward()
             self.optimizer.step()
             gaps.append(gap.detach())
-        self.logger.record("train/student_kl", torch.stack(gaps).mean().item())
+        check_finite(mean := torch.stack(gaps).mean().item())
+        self.logger.record("train/student_kl", mean)

@@ -1,0 +1,6 @@
+"""`python -m mariorl`."""
+
+from mariorl.cli.main import main
+
+if __name__ == "__main__":
+    main()

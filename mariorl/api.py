@@ -1,0 +1,164 @@
+"""The Python API. The command line is a thin layer over it, so both refuse the same mistakes.
+
+Torch and the engines are imported on first use, after the arguments have been checked.
+"""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mariorl.config import sources
+from mariorl.config.settings import GameSettings, Protocol
+from mariorl.errors import InputError
+from mariorl.game import actions
+from mariorl.runs import bundle, folder, launch
+from mariorl.runs.events import Trained, Watcher
+from mariorl.runs.folder import Run
+
+if TYPE_CHECKING:
+    from stable_baselines3.common.vec_env import VecEnv
+
+    from mariorl.runs.agents import Agent
+    from mariorl.runs.evaluation import Played
+
+type Place = Path | str
+type Player = "Agent | Trained | Run | Place | None"
+"""An agent, or a run to load one from. None is the run under ./runs that trained last."""
+
+
+def train(
+    *,
+    run: Place | None = None,
+    preset: str | None = None,
+    config: Place | None = None,
+    resume: bool = False,
+    init: Place | None = None,
+    watcher: Watcher | None = None,
+    started: float | None = None,
+    **settings: Any,
+) -> Trained:
+    """Train an agent, as `mariorl train` does. Any setting may be given by name.
+
+    `started` is the moment, by `time.monotonic`, from which `minutes` counts; by default, now.
+    """
+    started = time.monotonic() if started is None else started
+    values = sources.given(preset, Path(config).expanduser() if config else None, settings)
+    plan = launch.plan(values, run, resume, init)
+    from mariorl.runs import training
+
+    return training.train(plan, watcher or Watcher(), started)
+
+
+def load(
+    run: "Player" = None,
+    *,
+    checkpoint: str | None = None,
+    pretrained: bool = False,
+    stage: str | None = None,
+    obs: str | None = None,
+) -> "Agent":
+    """The agent in a run's checkpoint (`best` by default), or the best bundled one for a stage."""
+    if pretrained and (run or checkpoint):
+        raise InputError("--pretrained takes no run and no --checkpoint: leave out one or the other")
+    if obs and not pretrained:
+        raise InputError("--obs picks among bundled agents, and a run has its own: add --pretrained")
+    name = None
+    if pretrained:
+        wanted = sources.checked(GameSettings, sources.normalised({"stage": stage, "obs": obs}))
+        run = bundle.best(wanted.stages[0], obs and wanted.obs)
+        name = f"bundled {run.name}"
+    run = run.run if isinstance(run, Trained) else run
+    if run is None or isinstance(run, Path | str):
+        run = folder.find(run)
+    if not isinstance(run, Run):
+        return run
+    run.settings(), run.checkpoint(checkpoint or "best")  # their mistakes need no torch
+    from mariorl.runs import agents
+
+    return agents.load(run, checkpoint or "best", name)
+
+
+def cast(agent: "Player", options: dict[str, Any]) -> tuple[dict[str, "Agent"], Protocol]:
+    """The agent that plays each stage and the protocol, from `load`'s options and the protocol's."""
+    given = sources.normalised(options)
+    which = {key: given.pop(key) for key in ("checkpoint", "pretrained", "obs") if key in given}
+    protocol = sources.checked(Protocol, given)
+    if which.get("pretrained"):
+        stages = protocol.game(GameSettings()).stages
+        return {stage: load(agent, stage=stage, **which) for stage in stages}, protocol
+    one = load(agent, **which)
+    return dict.fromkeys(protocol.game(one.settings).stages, one), protocol
+
+
+def evaluate(
+    agent: "Player" = None,
+    *,
+    on_episode: "Callable[[Played, int], None]" = lambda played, total: None,
+    **options: Any,
+) -> dict[str, Any]:
+    """Measure a clear rate; returns what `mariorl eval --json` prints.
+
+    The options are those of `load`, and `stage`, `episodes`, `seed`, `engine`, `deterministic`,
+    `sticky` and `idle_frames`.
+    """
+    players, protocol = cast(agent, options)
+    from mariorl.runs import agents, evaluation
+
+    episodes = []
+    for stage, player in players.items():
+        for played in player.play(protocol.model_copy(update={"stage": stage})):
+            episodes.append(played)
+            on_episode(played, protocol.episodes * len(players))
+    return agents.summary(players, protocol, evaluation.score(evaluation.in_order(episodes)))
+
+
+def record(
+    agent: "Player" = None,
+    *,
+    out: Place = "video",
+    episode: int | str | None = None,
+    until_clear: bool = False,
+    gif: bool = False,
+    overlay: bool = False,
+    scale: int | str | None = None,
+    **options: Any,
+) -> list[Path]:
+    """Film episodes into a folder, each with its tape; returns the videos.
+
+    The options are those of `evaluate`. With the same ones, episode I here is episode I there.
+    """
+    from mariorl.show.choices import Filming
+
+    asked = {"episode": episode, "until_clear": until_clear, "gif": gif, "overlay": overlay}
+    asked |= {"scale": scale, "episodes": options.get("episodes")}
+    filming = sources.checked(Filming, sources.normalised(asked))
+    players, protocol = cast(agent, options)
+    from mariorl.show import recording
+
+    return [
+        video
+        for stage, player in players.items()
+        for video in recording.record(
+            player, protocol.model_copy(update={"stage": stage}), filming, Path(out).expanduser()
+        )
+    ]
+
+
+def game_settings(**settings: Any) -> GameSettings:
+    """A game's settings, checked. Unset, the actions are the fewest that can finish the stages."""
+    given = sources.normalised(settings)
+    smallest = actions.smallest_set(sources.checked(GameSettings, given).stages)
+    game = sources.checked(GameSettings, {"actions": smallest} | given)
+    actions.check_set(game.actions, game.stages)
+    return game
+
+
+def make_vec_env(n_envs: int = 16, *, seed: int | None = None, **settings: Any) -> "VecEnv":
+    """Games as one SB3 `VecEnv`, for your own algorithm. The settings are those of the game."""
+    game = game_settings(**settings)
+    games = sources.resolve({"n_envs": n_envs, "engine": game.engine, "n_steps": 2}).n_envs
+    from mariorl.envs import engines
+    from mariorl.envs.episodes import Dealer
+
+    return engines.make_vec_env(game, games, Dealer(game.stages, seed))

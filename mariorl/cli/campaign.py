@@ -1,0 +1,2 @@
+def campaign() -> None:
+    pass

@@ -1,0 +1,81 @@
+"""Showing training: a bar on a terminal, and plain lines anywhere else."""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.console import Group
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.spinner import Spinner
+from rich.text import Text
+
+from mariorl.cli import terminal
+from mariorl.runs.events import Watcher
+from mariorl.runs.tables import Row
+
+_SECONDS_PER_LINE = 10
+
+
+class _Lines(Watcher):
+    def __init__(self) -> None:
+        self._recent: deque[tuple[int, float, float]] = deque(maxlen=50)
+        self._due = 0.0
+
+    def say(self, line: str) -> None:
+        print(line, flush=True)
+
+    def phase(self, doing: str) -> None:
+        self.say(f"{doing}...")
+
+    def describe(self, row: Row, spent: float) -> tuple[str, str]:
+        """The pace of the last updates, and how the last training episodes went."""
+        self._recent.append((row["step"], row["seconds"], spent))
+        steps, seconds, share = (b - a for a, b in zip(self._recent[0], self._recent[-1], strict=True))
+        pace = f"{terminal.clock(row['seconds'])}  step {row['step']:,}"
+        pace += f"  {steps / seconds:,.0f} steps/s" if seconds > 0 else ""
+        pace += f"  at most {terminal.clock((1 - spent) * seconds / share)} left" if share > 0 else ""
+        if math.isnan(row.get("clear_rate", math.nan)):
+            return pace, "no episode has ended yet"
+        who = "teacher" if "student_kl" in row else "training"
+        return pace, f"{who} clears {row['clear_rate']:.0%}, gets {row['mean_progress']:,.0f} pixels"
+
+    def update(self, row: Row, spent: float) -> None:
+        parts = self.describe(row, spent)
+        if row["seconds"] >= self._due:
+            self._due = row["seconds"] + _SECONDS_PER_LINE
+            self.say("  ".join(parts))
+
+    def evaluation(self, row: Row, is_best: bool) -> None:
+        kind = "fresh episodes" if row["purpose"] == "confirm" else "episodes"
+        self.say(
+            f"{terminal.clock(row['seconds'])}  step {row['step']:,}: clears {row['clears']} of "
+            f"{row['episodes']} {kind}, gets {row['mean_progress']:,.0f} pixels{' (best)' * is_best}"
+        )
+
+
+class _Bar(_Lines):
+    def __init__(self, live: Live) -> None:
+        super().__init__()
+        self._live = live
+
+    def say(self, line: str) -> None:
+        self._live.console.print(line)
+
+    def phase(self, doing: str) -> None:
+        self._live.update(Spinner("dots", Text(doing)))
+
+    def update(self, row: Row, spent: float) -> None:
+        self._live.update(Group(ProgressBar(1, spent), *map(Text, self.describe(row, spent))))
+
+
+@contextmanager
+def watching() -> Iterator[Watcher]:
+    """The display that suits standard output."""
+    console = terminal.console()
+    if not console.is_terminal:
+        yield _Lines()
+        return
+    with Live(Spinner("dots", "Loading"), console=console, transient=True) as live:
+        yield _Bar(live)

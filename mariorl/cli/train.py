@@ -1,0 +1,60 @@
+"""`mariorl train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mariorl.cli import options as o
+from mariorl.cli import terminal
+
+_ENDINGS = {
+    "target": "Reached the target",
+    "steps": "Used all the steps",
+    "minutes": "Used all the minutes",
+    "interrupted": "Stopped and saved",
+}
+
+
+def train(
+    context: typer.Context,
+    stage: o.Stage = None,
+    preset: o.Preset = None,
+    config: o.Config = None,
+    assignments: o.Set = None,
+    engine: o.TrainEngine = None,
+    obs: o.Obs = None,
+    actions: o.Actions = None,
+    steps: o.Steps = None,
+    minutes: o.Minutes = None,
+    target: o.Target = None,
+    seed: o.Seed = None,
+    device: o.Device = None,
+    run: Annotated[Path | None, o.text("DIR", "The run's folder. Default: a new one in ./runs.")] = None,
+    resume: Annotated[bool, o.flag("--resume", "Go on with the run, or with the newest one.")] = False,
+    init: Annotated[Path | None, o.text("RUN", "Start from another run's best weights.")] = None,
+) -> int:
+    """Train an agent."""
+    from mariorl import api
+    from mariorl.cli.progress import watching
+    from mariorl.config import sources
+    from mariorl.config.settings import Choices
+
+    values = o.training(context)
+    sources.checked(Choices, values)  # so that no key is taken for one of the arguments below
+    with watching() as watcher:
+        done = api.train(
+            run=run, resume=resume, init=init, watcher=watcher, started=terminal.STARTED, **values
+        )
+    path, resuming = done.run.path, terminal.command("train", "--run", done.run.path, "--resume")
+    where = f"at step {done.step:,}, after {terminal.clock(done.seconds)}"
+    if done.was_finished:
+        print(f"{path} has already finished, {where}.")
+        print(f"To go on, give more --steps or --minutes, or a higher --target, to: {resuming}")
+        return 0
+    print(f"{_ENDINGS[done.ending]} {where}. The run is in {path}")
+    if done.ending == "interrupted":
+        print(f"To go on: {resuming}")
+        return terminal.INTERRUPTED
+    print(f"Next: {terminal.command('eval', path)}")
+    return 0

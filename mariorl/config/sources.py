@@ -1,0 +1,109 @@
+"""Where settings come from: defaults, then a preset, then a file, then flags."""
+
+import difflib
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+from pydantic import ValidationError
+
+from mariorl import files, machine
+from mariorl.config.settings import Choices, Model, Settings
+from mariorl.errors import InputError, quoted
+from mariorl.game import actions
+
+MAX_BYTES = 100_000
+PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.toml"))}
+
+type Values = Mapping[str, Any]
+
+# PPO straight from pixels learns best with smaller steps than from tiles.
+_FROM_PIXELS = {"learning_rate": 7e-4, "batch_size": 256}
+
+
+def normalised(values: Values) -> dict[str, Any]:
+    """The values that were given, under keys in their usual spelling."""
+    return {
+        key.strip().lower().replace("-", "_"): value
+        for key, value in values.items()
+        if value is not None
+    }
+
+
+def read(path: Path) -> dict[str, Any]:
+    """The values in a TOML file."""
+    text = files.read_text(path, "settings file", MAX_BYTES)
+    try:
+        return normalised(tomllib.loads(text))
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"settings file {path} is not valid TOML ({error}): "
+            'write lines such as stage = "1-1", with text in straight quotes'
+        ) from None
+
+
+def assignments(pairs: Iterable[str]) -> dict[str, Any]:
+    """The values in `KEY=VALUE` texts."""
+    values = {}
+    for pair in pairs:
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise InputError(f"--set {quoted(pair)} has no value: write --set KEY=VALUE")
+        values[key] = value.strip().strip("\"'")
+    return normalised(values)
+
+
+def given(preset: str | None, file: Path | None, flags: Values) -> dict[str, Any]:
+    """All that the user asked for, with later sources winning."""
+    name = (preset or "").strip().lower()
+    if preset is not None and name not in PRESETS:
+        raise InputError(f"unknown preset {quoted(preset)}: use one of {', '.join(PRESETS)}")
+    values: dict[str, Any] = {}
+    for layer in (read(PRESETS[name]) if name else {}, read(file) if file else {}):
+        values |= layer
+    return values | normalised(flags)
+
+
+def checked[M: Model](model: type[M], values: Values) -> M:
+    """The model, or the first mistake in the values as one line."""
+    for key in values.keys() - model.model_fields.keys():
+        (nearest,) = difflib.get_close_matches(key, model.model_fields, 1, cutoff=0)
+        raise InputError(f"unknown setting {quoted(key)}: did you mean {nearest}?")
+    try:
+        return model(**values)
+    except ValidationError as failure:
+        error = failure.errors()[0]
+        cause = error.get("ctx", {}).get("error")
+        if not error["loc"]:
+            raise InputError(str(cause)) from None
+        advice = error["msg"].replace("Input", "it", 1)
+        problem = cause or f"{quoted(error['input'])} is not allowed: {advice}"
+        raise InputError(f"{error['loc'][0]}: {problem}") from None
+
+
+def resolve(values: Values, on_gpu: bool = False) -> Settings:
+    """Settings from the given values, with defaults that suit them and the hardware."""
+    asked = checked(Choices, values)
+    is_fast, cores = asked.engine == "fast", machine.cores()
+    games = 16 * min(max(cores, 4), 16) if on_gpu else asked.n_envs
+    defaults: dict[str, Any] = {
+        "actions": actions.smallest_set(asked.stages),
+        "route": is_fast,
+        "teacher": is_fast and asked.obs == "pixels" and asked.teacher,
+        "n_envs": games if is_fast else min(max(2 * cores, 8), 64),
+        "steps": None if asked.minutes else asked.steps,
+    }
+    if asked.obs == "pixels" and not defaults["teacher"]:
+        defaults |= _FROM_PIXELS
+    rollout = asked.n_steps * (asked.n_envs if "n_envs" in values else defaults["n_envs"])
+    largest = min(rollout, defaults.get("batch_size", asked.batch_size) * (games // asked.n_envs or 1))
+    defaults["batch_size"] = next(n for n in range(largest, 0, -1) if rollout % n == 0)
+    return checked(Settings, defaults | dict(values))
+
+
+def to_toml(settings: Settings) -> str:
+    """Every setting, in a form that `read` takes back."""
+    values = {key: "off" if value is None else value for key, value in settings.model_dump().items()}
+    return tomli_w.dumps(values)

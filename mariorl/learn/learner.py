@@ -1,0 +1,125 @@
+"""All that learns in one run, wired together, and its state as tensors."""
+
+from collections import deque
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.logger import Logger
+from torch import Tensor
+
+from mariorl.config.settings import Settings
+from mariorl.envs.engines import make_vec_env
+from mariorl.envs.episodes import Dealer
+from mariorl.envs.fast import FastVecEnv
+from mariorl.game.tapes import Tape
+from mariorl.learn.curriculum import Curriculum
+from mariorl.learn.optimizer import Optimizer
+from mariorl.learn.policy import Policy
+from mariorl.learn.ppo import FastPPO
+from mariorl.learn.student import Student
+
+RECENT_EPISODES = 60
+
+type Tensors = dict[str, Tensor]
+
+
+class AfterUpdate(BaseCallback):
+    """Calls a function after each update; SB3 has no such event. `go_on` can end learning."""
+
+    def __init__(self, then: Callable[[], None], go_on: Callable[[], bool] = lambda: True) -> None:
+        super().__init__()
+        self._then, self._go_on = then, go_on
+
+    def _on_step(self) -> bool:
+        return self._go_on()
+
+    def _on_rollout_start(self) -> None:
+        if self.n_calls:
+            self._then()
+
+
+class Learner(AfterUpdate):
+    """PPO with its games, and the student and the curriculum if the run has them."""
+
+    def __init__(self, settings: Settings, routes: list[Tape], seeds: tuple[int, int]) -> None:
+        super().__init__(self._after_update)
+        network_seed, episode_seed = seeds
+        stages, games = settings.stages, settings.n_envs
+        self.curriculum = Curriculum(stages, routes, games, episode_seed) if routes else None
+        self.dealer = self.curriculum or Dealer(stages, episode_seed)
+        self.env = make_vec_env(settings, games, self.dealer, both=settings.teacher)
+        self.ppo = FastPPO(self.env, settings, network_seed % 2**32)
+        self.ppo.set_logger(Logger(None, []))
+        self.env._reset_seeds()  # SB3 has seeded the games with the network's seed
+        self.student = Student(self.ppo) if settings.teacher else None
+        self.recent: deque[dict[str, Any]] = deque(maxlen=RECENT_EPISODES)
+        """The `info` of the last training episodes that began at a true start."""
+        self.networks: dict[str, tuple[Policy, Optimizer]] = {}
+        self.networks["teacher" if self.student else "policy"] = self.ppo.policy, self.ppo.optimizer
+        if self.student:
+            self.networks["policy"] = self.student.policy, self.student.optimizer
+
+    @property
+    def policy(self) -> Policy:
+        """The agent: what is evaluated and saved."""
+        return self.networks["policy"][0]
+
+    @property
+    def mastery(self) -> float:
+        """The recent clear rate, with episodes not yet played counted as failures."""
+        return float(sum(info["is_success"] for info in self.recent)) / RECENT_EPISODES
+
+    def learn(self, steps_so_far: int, callbacks: list[BaseCallback]) -> None:
+        """Learn until one of the callbacks says to stop."""
+        self.ppo.num_timesteps = steps_so_far
+        ours = [self, self.student] if self.student else [self]
+        self.ppo.learn(2**62, [*ours, *callbacks], log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
+
+    def _on_step(self) -> bool:
+        for game in np.flatnonzero(self.locals["dones"]):
+            if (info := self.locals["infos"][game])["true_start"]:
+                self.recent.append(info)
+        return True
+
+    def _after_update(self) -> None:
+        if self.student:
+            self.student.study()
+        if self.curriculum and isinstance(self.env, FastVecEnv):
+            self.ppo._last_obs = self.curriculum.between_rollouts(self.env, self.ppo.n_steps)
+
+    def state(self) -> dict[str, Tensors]:
+        """All but the weights. Episodes in play are not kept: a resumed run deals new ones."""
+        generators = {"dealer": self.dealer.random, "shuffler": self.ppo.shuffler}
+        random = {name: _words(generator) for name, generator in generators.items()}
+        state = {f"{name}_optimizer": pair[1].tensors() for name, pair in self.networks.items()}
+        state["random"] = {"torch": torch.get_rng_state(), **random}
+        courses = self.curriculum.courses if self.curriculum else {}
+        state["failures"] = {stage: torch.from_numpy(c.record) for stage, c in courses.items()}
+        return state
+
+    def restore(self, state: Mapping[str, Tensors]) -> None:
+        """Take back what `state` gave."""
+        for name, (_, optimizer) in self.networks.items():
+            for key, tensor in optimizer.tensors().items():
+                tensor.copy_(state[f"{name}_optimizer"][key])
+        torch.set_rng_state(state["random"]["torch"])
+        _set_words(self.dealer.random, state["random"]["dealer"])
+        _set_words(self.ppo.shuffler, state["random"]["shuffler"])
+        for stage, course in (self.curriculum.courses if self.curriculum else {}).items():
+            course.record[:] = state["failures"][stage].numpy()
+
+
+def _words(generator: np.random.Generator) -> Tensor:
+    """The two 128-bit numbers of a PCG64 generator, as bytes."""
+    numbers = generator.bit_generator.state["state"]
+    data = numbers["state"].to_bytes(16) + numbers["inc"].to_bytes(16)
+    return torch.tensor(list(data), dtype=torch.uint8)
+
+
+def _set_words(generator: np.random.Generator, words: Tensor) -> None:
+    data = bytes(words.tolist())
+    numbers = {"state": int.from_bytes(data[:16]), "inc": int.from_bytes(data[16:])}
+    generator.bit_generator.state = {**generator.bit_generator.state, "state": numbers}

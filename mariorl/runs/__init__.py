@@ -1,0 +1,1 @@
+"""Run folders, training, evaluation and campaigns. Nothing here prints."""

@@ -1,0 +1,136 @@
+"""A run's folder: what is in it, making one, opening one, and its one writer."""
+
+import json
+import platform
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.metadata import version
+from itertools import count
+from pathlib import Path
+
+import filelock
+
+from mariorl import files
+from mariorl.config import sources
+from mariorl.config.settings import Settings
+from mariorl.errors import InputError, quoted
+from mariorl.game import rom
+
+FORMAT = 1
+HOME = Path("runs")
+_PACKAGES = ("mariorl", "stable-baselines3", "torch", "numba", "gym-super-mario-bros", "nes-py")
+_LOCK = ".lock"
+
+
+@dataclass(frozen=True)
+class Run:
+    """A run folder. Nothing in it names a path, so it can be moved."""
+
+    path: Path
+
+    def file(self, name: str) -> Path:
+        """A file in the folder. A link that leads out of it is refused."""
+        file = self.path / name
+        if not file.resolve().is_relative_to(self.path.resolve()):
+            raise InputError(f"{file} is a link that leads out of the run: put the file itself there")
+        return file
+
+    @property
+    def name(self) -> str:
+        """The folder's own name."""
+        return self.path.resolve().name
+
+    @property
+    def exists(self) -> bool:
+        """Whether a run has been started here."""
+        return (self.path / "run.json").exists()
+
+    def checkpoint(self, name: str) -> Path:
+        """The file of `best`, `latest` or a numbered checkpoint, whether or not it is there."""
+        name = name.strip().lower()
+        if name in ("best", "latest"):
+            return self.file(f"{name}.safetensors")
+        if not (name.isascii() and name.isdigit() and len(name) < 20):
+            raise InputError(f"unknown checkpoint {quoted(name)}: use best, latest or a kept step")
+        return self.file(f"checkpoints/{int(name)}.safetensors")
+
+    def tape(self, step: int, stage: str) -> Path:
+        """The stage's best episode in the evaluation at a step."""
+        return self.file(f"tapes/{step}_{stage}.json")
+
+    def kept_steps(self) -> list[int]:
+        """The steps of the numbered checkpoints."""
+        names = (file.stem for file in self.file("checkpoints").glob("*.safetensors"))
+        return sorted(int(name) for name in names if name.isascii() and name.isdigit())
+
+    def settings(self) -> Settings:
+        """The run's settings, checked as if they had been typed."""
+        file = self.file("config.toml")
+        values = sources.read(file)
+        try:
+            return sources.checked(Settings, values)
+        except InputError as error:
+            raise InputError(f"{file}: {error}") from None
+
+    def describe(self, settings: Settings, device: str) -> None:
+        """Write the settings, and then the file that makes this folder a run."""
+        files.write(self.file("config.toml"), sources.to_toml(settings))
+        versions = {name: version(name) for name in _PACKAGES}
+        facts = {"format": FORMAT, "versions": {"python": platform.python_version(), **versions}}
+        facts |= {"rom_sha256": rom.sha256(), "device": device}
+        files.write(self.file("run.json"), json.dumps(facts, indent=2) + "\n")
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Be the only writer. The system frees the lock when its holder ends, however it ends."""
+        lock = filelock.FileLock(self.file(_LOCK), blocking=False)
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            lock.acquire()
+        except filelock.Timeout:
+            raise InputError(
+                f"{self.path} is being trained by another process: stop that one, or use another --run"
+            ) from None
+        except OSError as error:
+            raise InputError(f"cannot write to {self.path}: {error.strerror}; use another --run") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def check_unused(self) -> None:
+        """Refuse a folder that holds a run, or anything else of the user's."""
+        if self.exists:
+            raise InputError(f"{self.path} already holds a run: add --resume, or use another --run")
+        names = {file.name for file in self.path.glob("*")}
+        # A start that was killed leaves its lock, perhaps with its settings.
+        ours = {_LOCK, "config.toml", ".partial-config.toml", ".partial-run.json"}
+        if self.path.is_file() or names - (ours if _LOCK in names else set()):
+            raise InputError(f"{self.path} is not an empty folder: use another --run")
+
+
+def fresh(stage: str) -> Run:
+    """An unused folder under `runs`, named for the stage and the time."""
+    name = f"{stage if len(stage) < 20 else 'stages'}_{time.strftime('%Y%m%d-%H%M%S')}"
+    for attempt in count(1):
+        path = HOME / (name if attempt == 1 else f"{name}_{attempt}")
+        if not path.exists():
+            break
+    return Run(path)
+
+
+def find(path: Path | str | None) -> Run:
+    """The run in a folder, or with no folder given, the one under `runs` that trained last."""
+    if path is None:
+        found = [file.parent for file in HOME.glob("*/run.json")]
+        if not found:
+            raise InputError(f"there is no run under ./{HOME} yet: make one with `mariorl train`")
+        path = max(found, key=lambda run: max(file.lstat().st_mtime_ns for file in run.glob("*.*")))
+    run = Run(Path(path).expanduser())
+    if not run.exists:
+        raise InputError(f"{run.path} is not a run folder: name the one that holds run.json")
+    facts = files.read_json(run.file("run.json"), "run file", sources.MAX_BYTES)
+    files.check_version(facts.get("format"), FORMAT, "run", run.path)
+    return run

@@ -1,0 +1,95 @@
+"""Evaluation during training: when it is due, which weights are best, and whether to stop."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from statistics import fmean
+
+from stable_baselines3.common.callbacks import EvalCallback
+
+from mariorl.config.settings import Protocol, Settings
+from mariorl.learn.learner import Learner
+from mariorl.runs import evaluation
+from mariorl.runs.checkpoints import Standing
+from mariorl.runs.evaluation import Played
+from mariorl.runs.scores import Score
+from mariorl.runs.seeds import Stream
+
+CONFIRMING_EPISODES = 100
+# Training steps for each step that an evaluation played, before the next one is due.
+_SPACING, _SPACING_WHEN_PROMISING = 16, 6
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The evaluations of one set of weights, by purpose: `select`, and perhaps `confirm`."""
+
+    rounds: dict[str, list[Played]]
+    is_best: bool
+
+
+class BestKeeper(EvalCallback):
+    """Keeps the best model, by clear rate and then by progress, and confirms a reached target.
+
+    It plays the standard protocol on the fast engine, whose episodes are those of nes-py. It
+    counts steps and not seconds, and has its own randomness, so it never changes what is learned.
+    """
+
+    def __init__(
+        self, learner: Learner, settings: Settings, standing: Standing,
+        on_verdict: Callable[[Verdict], None], go_on: Callable[[], bool],
+    ) -> None:  # fmt: skip
+        game = Protocol(engine="fast").game(settings)
+        super().__init__(
+            evaluation.arena(game, CONFIRMING_EPISODES), n_eval_episodes=settings.eval_episodes,
+            eval_freq=0, deterministic=False, verbose=0,
+        )  # fmt: skip
+        self._learner, self._settings, self._standing = learner, settings, standing
+        self._on_verdict, self.go_on = on_verdict, go_on
+
+    def _init_callback(self) -> None:
+        """The base class would warn that the two engines differ."""
+
+    def _on_rollout_start(self) -> None:
+        if self._is_due():
+            self.evaluate(confirm=True)
+
+    def _is_due(self) -> bool:
+        standing, target = self._standing, self._settings.target
+        since = standing.step - standing.evaluated_step
+        if every := self._settings.eval_every:
+            return standing.step // every > standing.evaluated_step // every
+        promising = target is not None and self._learner.mastery >= target
+        return since > standing.evaluation_cost * (_SPACING_WHEN_PROMISING if promising else _SPACING)
+
+    def _play(self, episodes: int, stream: Stream) -> list[Played]:
+        stages, seed = self._settings.stages, self._settings.seed
+        starts = list(evaluation.starts(stages, range(episodes), seed, stream, self._standing.step))
+        played = list(evaluation.play(self._learner.policy, self.eval_env, starts, go_on=self.go_on))
+        return evaluation.in_order(played) if len(played) == len(starts) else []
+
+    def evaluate(self, confirm: bool) -> None:
+        """Evaluate the present weights. An evaluation that is cut short leaves no trace."""
+        standing, target = self._standing, self._settings.target
+        rounds = {"select": self._play(self.n_eval_episodes, Stream.SELECTING)}
+        if not rounds["select"]:
+            return
+        score = evaluation.score(rounds["select"])
+        if confirm and target is not None and score.clear_rate >= target:
+            share = math.ceil(CONFIRMING_EPISODES / len(self._settings.stages))
+            if fresh := self._play(max(share, self.n_eval_episodes), Stream.CONFIRMING):
+                rounds["confirm"], score = fresh, evaluation.score(fresh)
+                standing.confirmed = max(standing.confirmed, score.clear_rate)
+        standing.evaluated_step = standing.step
+        standing.evaluation_cost = sum(p.result.steps for each in rounds.values() for p in each)
+        reached = "confirm" in rounds and target is not None and score.clear_rate >= target
+        is_best = reached or merit(score) >= standing.best
+        if is_best:
+            standing.best, standing.best_step = merit(score), standing.step
+        self._on_verdict(Verdict(rounds, is_best))
+
+
+def merit(score: Score) -> tuple[float, float]:
+    """The clear rate, then how far the failures got. Of two equals, the later has trained more."""
+    failures = [result.progress for result in score.results if not result.cleared]
+    return score.clear_rate, fmean(failures or [0])

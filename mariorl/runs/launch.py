@@ -1,0 +1,94 @@
+"""Turning a request to train into a run and its settings. Every refusal comes before any write."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from mariorl.config import sources
+from mariorl.config.settings import Choices, Settings
+from mariorl.errors import InputError
+from mariorl.game import actions
+from mariorl.runs import folder
+from mariorl.runs.folder import Run
+
+ADJUSTABLE = (
+    "steps", "minutes", "target", "device", "precision", "learning_rate", "critic_learning_rate",
+    "anneal", "batch_size", "n_epochs", "clip_range", "ent_coef", "vf_coef", "gae_lambda",
+    "max_grad_norm", "normalize_advantage", "eval_every", "eval_episodes", "checkpoint_seconds",
+    "keep_every",
+)  # fmt: skip
+"""Settings that may change when a run resumes."""
+
+_INHERITED = {"stage", "obs", "screen", "max_pool", "frame_skip", "network"}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What to train, checked."""
+
+    run: Run
+    settings: Settings
+    resume: bool = False
+    extended: bool = False
+    """Whether a resumed run was given more steps or minutes."""
+    init: Run | None = field(default=None)
+
+
+def plan(
+    values: sources.Values,
+    run: Path | str | None = None,
+    resume: bool = False,
+    init: Path | str | None = None,
+) -> Plan:
+    """Check the given settings against each other, the folder and the hardware."""
+    if resume and init:
+        raise InputError("--init starts a new run and --resume continues one: use one of them")
+    if resume:
+        return _resumed(folder.find(run), values)
+    source = folder.find(init) if init else None
+    if source:
+        values = _inherited(source.settings(), values)
+    settings = sources.resolve(values)
+    target = Run(Path(run).expanduser()) if run else folder.fresh(settings.stage)
+    target.check_unused()
+    if _device_type(settings) != "cpu":
+        settings = sources.resolve(values, on_gpu=True)
+    return Plan(target, settings, init=source)
+
+
+def _device_type(settings: Settings) -> str:
+    from mariorl.learn import hardware  # torch takes seconds to import, so mistakes come first
+
+    return hardware.device(settings.device).type
+
+
+def _resumed(run: Run, values: sources.Values) -> Plan:
+    old = run.settings()
+    asked = sources.checked(Choices, values).model_dump(include=set(values))
+    for key, value in asked.items():
+        if key not in ADJUSTABLE and value != getattr(old, key):
+            raise InputError(
+                f"{key} is {getattr(old, key)} in {run.path} and cannot change to {value} when "
+                "resuming: leave it out, or start a new run with --init"
+            )
+    # A new budget replaces the old one whole, so that the other limit cannot end the run at once.
+    changed = any(asked.get(key, value) != value for key, value in _budget(old).items())
+    new = sources.checked(Settings, old.model_dump() | dict.fromkeys(_budget(old) if changed else ()) | asked)
+    _device_type(new)
+    limits = zip(_budget(old).values(), _budget(new).values(), strict=True)
+    extended = any(before is not None and (after is None or after > before) for before, after in limits)
+    return Plan(run, new, resume=True, extended=extended)
+
+
+def _budget(settings: Settings) -> dict[str, Any]:
+    return settings.model_dump(include={"steps", "minutes"})
+
+
+def _inherited(old: Settings, values: sources.Values) -> dict[str, Any]:
+    """A run that starts from another's weights sees and acts as that one does, unless told."""
+    merged = old.model_dump(include=_INHERITED) | dict(values)
+    asked, sets = sources.checked(Choices, merged), list(actions.SETS)
+    defaults = {"actions": max(old.actions, actions.smallest_set(asked.stages), key=sets.index)}
+    if asked.teacher and "teacher" in values and not old.teacher:
+        raise InputError("the run given to --init has no teacher to go on with: set teacher=false")
+    return defaults | ({} if old.teacher else {"teacher": False}) | merged

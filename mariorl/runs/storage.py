@@ -1,0 +1,57 @@
+"""Moving a learner and its routes into a run folder and out again."""
+
+from collections.abc import Callable
+
+import torch
+
+from mariorl.config.settings import Settings
+from mariorl.errors import InputError
+from mariorl.game import tapes
+from mariorl.game.tapes import Tape
+from mariorl.learn import explorer, policy
+from mariorl.learn.learner import Learner
+from mariorl.runs import checkpoints, seeds
+from mariorl.runs.checkpoints import Checkpoint, Standing, Tensors
+from mariorl.runs.folder import Run
+
+
+def route(run: Run, settings: Settings, stage: str, go_on: Callable[[], bool]) -> Tape | None:
+    """The run's route through a stage, searched for the first time that it is needed."""
+    path = run.file(f"routes/{stage}.json")
+    if path.exists():
+        if (tape := tapes.load(path)).stage != stage:
+            raise InputError(f"{path} is a tape of {tape.stage}: delete it, and it is found again")
+        return tape
+    seed = seeds.derive(settings.seed, seeds.Stream.ROUTE)
+    if found := explorer.explore(stage, settings.buttons, seed, go_on):
+        found.save(path)
+    return found
+
+
+def save(run: Run, name: str, standing: Standing, learner: Learner) -> None:
+    """Write a checkpoint. Only `latest` holds more than weights."""
+    parts = {key: checkpoints.weights(network) for key, (network, _) in learner.networks.items()}
+    checkpoints.save(run.checkpoint(name), standing, parts | (learner.state() if name == "latest" else {}))
+
+
+def restore(checkpoint: Checkpoint, learner: Learner) -> None:
+    """Load `latest`. At step 0 it has only weights to give."""
+    for key, (network, _) in learner.networks.items():
+        checkpoint.restore(key, network)
+    if checkpoint.standing.step:
+        learner.restore({key: checkpoint.part(key, like) for key, like in learner.state().items()})
+
+
+def inheritance(source: Run, settings: Settings) -> dict[str, Tensors]:
+    """Another run's best weights, checked against the settings. Added actions start unlikely."""
+    checkpoint = checkpoints.load(source.checkpoint("best"))
+    added = max(len(settings.buttons) - len(source.settings().buttons), 0)
+    for key, tensor in checkpoint.tensors.items():
+        if ".action_net." in key:
+            rows = torch.full((added, *tensor.shape[1:]), 0.0 if tensor.ndim > 1 else -2.0)
+            checkpoint.tensors[key] = torch.cat((tensor, rows))
+    kinds = {"policy": settings.obs} | ({"teacher": "tiles"} if settings.teacher else {})
+    return {
+        key: checkpoint.part(key, checkpoints.weights(policy.build(settings, obs)))
+        for key, obs in kinds.items()
+    }

@@ -1,0 +1,160 @@
+"""Training a run to the end of its budget, with a checkpoint to come back to at all times."""
+
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from mariorl import machine
+from mariorl.errors import RunError
+from mariorl.learn import hardware
+from mariorl.learn.learner import AfterUpdate, Learner
+from mariorl.runs import checkpoints, seeds, storage
+from mariorl.runs.budget import Budget
+from mariorl.runs.checkpoints import Checkpoint, Standing
+from mariorl.runs.events import Trained, Watcher
+from mariorl.runs.keeper import BestKeeper, Verdict
+from mariorl.runs.launch import Plan
+from mariorl.runs.logbook import Logbook
+from mariorl.runs.seeds import Stream
+
+_MASTERY_ANNEALS = 0.9  # an agent that always clears is this far along the schedules
+
+
+def train(plan: Plan, watcher: Watcher, started: float, threads: int | None = None) -> Trained:
+    """Carry out a plan. `started` is when the command began, by `time.monotonic`."""
+    run, settings = plan.run, plan.settings
+    hardware.use_threads(threads or machine.cores())
+    weights = storage.inheritance(plan.init, settings) if plan.init else None
+    with run.writing():
+        try:
+            if not plan.resume:
+                run.check_unused()
+                if weights:
+                    checkpoints.save(run.checkpoint("latest"), Standing(), weights)
+                run.describe(settings, hardware.device(settings.device).type)
+            return _Training(plan, watcher, started).finish()
+        except OSError as error:
+            cause = f"cannot write to {run.path}: {error.strerror}"
+        except RunError as error:
+            cause = str(error)
+    raise RunError(f"{cause}. The last checkpoint is intact: go on with --run {run.path} --resume")
+
+
+class _Training:
+    """One call to train: a whole run, or the part from one resume to the next."""
+
+    def __init__(self, plan: Plan, watcher: Watcher, started: float) -> None:
+        self.plan, self.run, self.settings, self.watcher = plan, plan.run, plan.settings, watcher
+        found = {name: self._load(name) for name in ("latest", "best")}
+        self.latest = found["latest"]
+        self.standing = self.latest.standing if self.latest else Standing()
+        if best := found["best"]:  # it is written first, so it may be the newer
+            self.standing.best, self.standing.best_step = best.standing.best, best.standing.best_step
+        if plan.extended:
+            self.standing.confirmed = 0.0
+        self.was_finished = not plan.extended and self.standing.finished and (
+            self.standing.finished != "target" or self.standing.confirmed >= (self.settings.target or 2)
+        )
+        self.budget = Budget(self.settings, self.standing, started)
+        self.signalled = False
+        self.saved_at = time.monotonic()
+
+    def _load(self, name: str) -> Checkpoint | None:
+        path = self.run.checkpoint(name)
+        return checkpoints.load(path) if path.exists() else None
+
+    def finish(self) -> Trained:
+        """Train until something ends the run."""
+        standing = self.standing
+        if not self.was_finished:
+            self.learner = self._prepare()
+            with closing(self.learner.env):
+                self._learn()
+        rate = standing.best[0] if standing.best[0] >= 0 else None
+        ending = standing.finished or "interrupted"
+        return Trained(self.run, ending, standing.step, standing.seconds, rate, bool(self.was_finished))
+
+    def _prepare(self) -> Learner:
+        settings, routes = self.settings, []
+        for stage in settings.stages if settings.route else ():
+            self.watcher.phase(f"Finding a route through {stage}")
+            routes.append(storage.route(self.run, settings, stage, self.budget.has_time))
+        self.watcher.phase("Starting the games")
+        network, episodes = (seeds.derive(settings.seed, s) for s in (Stream.NETWORK, Stream.EPISODES))
+        return Learner(settings, [r for r in routes if r] if all(routes) else [], (network, episodes))
+
+    def _learn(self) -> None:
+        learner, standing = self.learner, self.standing
+        if self.latest:
+            storage.restore(self.latest, learner)
+        self.latest, standing.finished = None, None
+        self.logbook = Logbook(self.run, standing.step)
+        self.run.describe(self.settings, learner.ppo.device.type)
+        keeper = BestKeeper(learner, self.settings, standing, self._on_verdict, self._may_evaluate)
+        learner.ppo.anneal(max(standing.annealed * (not self.plan.extended), self.budget.spent))
+        learner.ppo.go_on = self._may_work  # type: ignore[method-assign]
+        with self._catching_signals():
+            self._save()
+            learner.learn(standing.step, [AfterUpdate(self._on_update, self._may_collect), keeper])
+            ending = self.budget.ending()
+            if standing.evaluated_step != standing.step or standing.best[0] < 0:
+                keeper.go_on = lambda: not self.signalled
+                keeper.evaluate(confirm=False)
+            standing.finished = None if self.signalled else ending
+            self._save()
+
+    def _may_work(self) -> bool:
+        return not self.signalled and self.budget.has_time()
+
+    def _may_evaluate(self) -> bool:
+        self._save_if_due()
+        return self._may_work()
+
+    def _may_collect(self) -> bool:
+        return self._may_evaluate() and not self.budget.ending()
+
+    def _on_update(self) -> None:
+        standing, every = self.standing, self.settings.keep_every
+        before, standing.step = standing.step, self.learner.ppo.num_timesteps
+        standing.seconds = self.budget.seconds
+        standing.annealed = max(self.budget.spent, _MASTERY_ANNEALS * self.learner.mastery)
+        self.learner.ppo.anneal(standing.annealed)
+        self.watcher.update(self.logbook.update(standing, self.learner), self.budget.spent)
+        if every and standing.step // every > before // every:
+            storage.save(self.run, str(standing.step), standing, self.learner)
+        self._save_if_due()
+
+    def _on_verdict(self, verdict: Verdict) -> None:
+        standing = self.standing
+        if list(verdict.rounds) == ["select"] and not self.budget.ending():
+            self.budget.reserve = self.budget.seconds - standing.seconds
+        standing.seconds = self.budget.seconds
+        row = self.logbook.verdict(standing, verdict)
+        if verdict.is_best:
+            storage.save(self.run, "best", standing, self.learner)
+        self._save()
+        self.watcher.evaluation(row, verdict.is_best)
+
+    def _save_if_due(self) -> None:
+        is_news = self.standing.step != self.saved_step
+        if is_news and time.monotonic() - self.saved_at >= self.settings.checkpoint_seconds:
+            self._save()
+
+    def _save(self) -> None:
+        self.standing.seconds = self.budget.seconds
+        storage.save(self.run, "latest", self.standing, self.learner)
+        self.saved_at, self.saved_step = time.monotonic(), self.standing.step
+
+    @contextmanager
+    def _catching_signals(self) -> Iterator[None]:
+        """Turn Ctrl-C and SIGTERM into a stop at the next safe moment."""
+        on_main = threading.current_thread() is threading.main_thread()
+        numbers = (signal.SIGINT, signal.SIGTERM) if on_main else ()
+        theirs = [signal.signal(n, lambda *_: setattr(self, "signalled", True)) for n in numbers]
+        try:
+            yield
+        finally:
+            for number, handler in zip(numbers, theirs, strict=True):
+                signal.signal(number, handler)
