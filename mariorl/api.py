@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any
 from mariorl.config import sources
 from mariorl.config.settings import GameSettings, Protocol
 from mariorl.errors import InputError
-from mariorl.game import actions
 from mariorl.runs import bundle, folder, launch
 from mariorl.runs.events import Trained, Watcher
 from mariorl.runs.folder import Run
+from mariorl.show.choices import Filming
 
 if TYPE_CHECKING:
     from stable_baselines3.common.vec_env import VecEnv
@@ -128,8 +128,6 @@ def record(
 
     The options are those of `evaluate`. With the same ones, episode I here is episode I there.
     """
-    from mariorl.show.choices import Filming
-
     asked = {"episode": episode, "until_clear": until_clear, "gif": gif, "overlay": overlay}
     asked |= {"scale": scale, "episodes": options.get("episodes")}
     filming = sources.checked(Filming, sources.normalised(asked))
@@ -145,18 +143,27 @@ def record(
     ]
 
 
-def game_settings(**settings: Any) -> GameSettings:
-    """A game's settings, checked. Unset, the actions are the fewest that can finish the stages."""
-    given = sources.normalised(settings)
-    smallest = actions.smallest_set(sources.checked(GameSettings, given).stages)
-    game = sources.checked(GameSettings, {"actions": smallest} | given)
-    actions.check_set(game.actions, game.stages)
-    return game
+def reel(
+    run: Place | None = None,
+    *,
+    out: Place = "video",
+    gif: bool = False,
+    scale: int | str | None = None,
+    stage: str | None = None,
+    engine: str | None = None,
+) -> Path:
+    """Film how a run learned, from its first evaluation to its best; returns the video."""
+    filming = sources.checked(Filming, sources.normalised({"gif": gif, "scale": scale}))
+    protocol = sources.checked(Protocol, sources.normalised({"stage": stage, "engine": engine}))
+    found = folder.find(run)
+    from mariorl.show import recording
+
+    return recording.reel(found, protocol.stage, protocol.engine, filming, Path(out).expanduser())
 
 
 def make_vec_env(n_envs: int = 16, *, seed: int | None = None, **settings: Any) -> "VecEnv":
     """Games as one SB3 `VecEnv`, for your own algorithm. The settings are those of the game."""
-    game = game_settings(**settings)
+    game = sources.game(settings)
     games = sources.resolve({"n_envs": n_envs, "engine": game.engine, "n_steps": 2}).n_envs
     from mariorl.envs import engines
     from mariorl.envs.episodes import Dealer

@@ -2,6 +2,7 @@
 
 import json
 import os
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -36,6 +37,22 @@ def read_json(path: Path, what: str, max_bytes: int) -> dict[str, Any]:
     if not isinstance(data, dict):
         raise InputError(f"{what} {path} does not hold a JSON object: check the path")
     return data
+
+
+def make_folder(path: Path) -> None:
+    """Make sure of a folder to write in, before the work that would fill it."""
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path).close()
+    except OSError as error:
+        raise InputError(f"cannot write in {path} ({error.strerror}): name another folder") from None
+
+
+def check_output(path: Path, *suffixes: str) -> None:
+    """Refuse a file name of the wrong kind, or in a place that cannot be written."""
+    if path.suffix.lower() not in suffixes or path.is_dir():
+        raise InputError(f"cannot write {path}: name a file that ends in {' or '.join(suffixes)}")
+    make_folder(path.parent)
 
 
 @contextmanager

@@ -1,2 +1,36 @@
-def bench() -> None:
-    pass
+"""`mariorl bench`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from mariorl.cli import options as o
+from mariorl.cli import terminal
+
+_ENGINES = {"nespy": "nes-py, pixels", "fast": "fast, pixels", "fast_tiles": "fast, tiles"}
+_LEARNERS = {"stock": "stock PPO, nes-py", "pixels": "mariorl, pixels", "tiles": "mariorl, tiles"}
+
+
+def bench(
+    seconds: Annotated[
+        float, typer.Option(min=0.01, max=600, metavar="S", help="Spent on each of six timings.")
+    ] = 8,
+    json: o.Json = False,
+) -> None:
+    """Time the engines and training against nes-py and stock PPO."""
+    from mariorl.runs import benchmark
+
+    result = benchmark.run(seconds, lambda doing: print(f"{doing}...", file=sys.stderr))
+    if json:
+        terminal.print_json(result)
+        return
+    print("Random play on 1-1, one core each")
+    engines, training = result["engine_steps_per_second"], result["training"]
+    for key, name in _ENGINES.items():
+        print(f"  {name:<18} {engines[key]:>8,.0f} steps/s {engines[key] / engines['nespy']:6.1f}x")
+    print(f"Training on 1-1, {result['cores']} cores, network on {result['device']}")
+    for key, name in _LEARNERS.items():
+        speed, stock = (training[which]["steps_per_second"] for which in (key, "stock"))
+        shares = ", ".join(f"{part} {share:.0%}" for part, share in training[key]["time_shares"].items())
+        print(f"  {name:<18} {speed:>8,.0f} steps/s {speed / stock:6.1f}x\n    {shares}")

@@ -1,2 +1,37 @@
-def explore() -> None:
-    pass
+"""`mariorl explore`."""
+
+import time
+from pathlib import Path
+from typing import Annotated
+
+from mariorl.cli import options as o
+
+
+def explore(
+    stage: Annotated[str, o.text("STAGES", "One stage or several.")],
+    out: Annotated[Path, o.text("TAPE", "A .json file; for several stages, a folder.")],
+    actions: o.Actions = None,
+    seed: o.Seed = None,
+) -> None:
+    """Find a route by search, with no learning."""
+    from mariorl import files, machine
+    from mariorl.config import sources
+    from mariorl.config.settings import Protocol
+
+    protocol = sources.checked(Protocol, sources.normalised({"seed": seed}))
+    stages = sources.game({"stage": stage, "actions": actions}).stages
+    paths = {name: out / f"{name}.json" if len(stages) > 1 else out for name in stages}
+    for path in paths.values():
+        files.check_output(path, ".json")
+    from mariorl.envs import tracer
+    from mariorl.learn import explorer
+    from mariorl.runs import seeds
+
+    tracer.use_threads(machine.cores())
+    for name, path in paths.items():
+        began, buttons = time.monotonic(), sources.game({"stage": name, "actions": actions}).buttons
+        tape = explorer.explore(name, buttons, seeds.derive(protocol.seed, seeds.Stream.ROUTE))
+        assert tape is not None  # only a caller's time limit ends the search with nothing
+        tape.save(path)
+        took = time.monotonic() - began
+        print(f"{name}: a route of {len(tape.buttons):,} frames in {took:.1f} s. Wrote {path}", flush=True)

@@ -45,6 +45,7 @@ PlayEngine = Annotated[str | None, text("E", "nespy (default) or fast.")]
 Deterministic = Annotated[bool, flag("--deterministic", "Always take the likeliest action.")]
 Sticky = Annotated[str | None, text("P", "The chance that buttons stick for a frame. Default: 0.25.")]
 IdleFrames = Annotated[str | None, text("N", "First wait up to N frames. Default: 30.")]
+Overlay = Annotated[bool, flag("--overlay", "Show the buttons, and what the network sees and thinks.")]
 
 _PLAY = ("checkpoint", "pretrained", "obs", "stage", "seed", "engine", "deterministic", "sticky")
 _TRAIN = ("stage", "engine", "obs", "actions", "steps", "minutes", "target", "seed", "device")

@@ -1,2 +1,47 @@
-def replay() -> None:
-    pass
+"""`mariorl replay`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mariorl.cli import options as o
+from mariorl.cli import terminal
+
+
+def replay(
+    tape: Annotated[Path, typer.Argument(metavar="TAPE", help="A tape's JSON file.")],
+    engine: o.PlayEngine = None,
+    out: Annotated[Path | None, o.text("FILE", "Also film it, as .mp4 or .gif.")] = None,
+    json: o.Json = False,
+) -> None:
+    """Play a tape and say how it ends."""
+    from mariorl import files
+    from mariorl.config import sources
+    from mariorl.config.settings import Protocol
+    from mariorl.game import tapes
+    from mariorl.show.choices import Filming
+
+    protocol = sources.checked(Protocol, sources.normalised({"engine": engine}))
+    loaded = tapes.load(tape)
+    if out:
+        files.check_output(out, ".mp4", ".gif")
+    from mariorl.envs.replay import Replay
+
+    playing = Replay(loaded, protocol.engine)
+    if out:
+        from mariorl.show import video
+
+        zoom = Filming(gif=out.suffix.lower() == ".gif").zoom
+        video.write(out, (frame.screen for frame in playing.film()), zoom)
+    else:
+        playing.finish()
+    summary = playing.summary()
+    if json:
+        terminal.print_json(summary)
+        return
+    print(f"{loaded.stage}: {summary['outcome']} after {summary['frames']:,} frames, at x={summary['x']}")
+    if loaded.source == "search":
+        print("This is a route found by search, not an agent's play.")
+    if out:
+        print(f"Wrote {out}")

@@ -10,7 +10,7 @@ import tomli_w
 from pydantic import ValidationError
 
 from mariorl import files, machine
-from mariorl.config.settings import Choices, Model, Settings
+from mariorl.config.settings import Choices, GameSettings, Model, Settings
 from mariorl.errors import InputError, quoted
 from mariorl.game import actions
 
@@ -81,6 +81,15 @@ def checked[M: Model](model: type[M], values: Values) -> M:
         advice = error["msg"].replace("Input", "it", 1)
         problem = cause or f"{quoted(error['input'])} is not allowed: {advice}"
         raise InputError(f"{error['loc'][0]}: {problem}") from None
+
+
+def game(values: Values) -> GameSettings:
+    """A game's settings. Unset, the actions are the fewest that can finish the stages."""
+    values = normalised(values)
+    smallest = actions.smallest_set(checked(GameSettings, values).stages)
+    settings = checked(GameSettings, {"actions": smallest} | values)
+    actions.check_set(settings.actions, settings.stages)
+    return settings
 
 
 def resolve(values: Values, on_gpu: bool = False) -> Settings:

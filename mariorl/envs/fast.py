@@ -12,6 +12,7 @@ from mariorl.config.settings import GameSettings
 from mariorl.envs import kernels, observations
 from mariorl.envs.episodes import Dealer, Result, Start, rules_of
 from mariorl.envs.observations import SIDE, STACK
+from mariorl.envs.tracer import new_game
 from mariorl.game import frames
 from mariorl.game.outcomes import STALL
 from mariorl.nes.canvas import canvases
@@ -132,11 +133,3 @@ class FastVecEnv(VecEnv):
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
         # Episodes report their own totals, which is all that SB3 wants of a Monitor.
         return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]
-
-
-def new_game(stage: str, waypoints: range = range(0)) -> Any:
-    """A `Game` one frame short of the stage's start."""
-    game = records(kernels.Game)[0]
-    game["console"] = frames.boot(stage)
-    game["episode"]["waypoint"], game["episode"]["waypoints_end"] = waypoints.start, waypoints.stop
-    return game

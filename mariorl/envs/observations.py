@@ -50,3 +50,8 @@ def space(obs: str) -> spaces.Box:
     if obs == "tiles":
         return spaces.Box(-tiles.LIMIT, tiles.LIMIT, (tiles.SIZE,), np.int16)
     return spaces.Box(0, 255, (STACK, SIDE, SIDE), np.uint8)
+
+
+def channels(observation: Array) -> Array:
+    """The grids of a tile observation, with 1 for a covered cell."""
+    return observation[: tiles.GRID_SIZE].reshape(-1, tiles.ROWS, tiles.COLUMNS) / tiles.ONE

@@ -1,7 +1,7 @@
 """One game played frame by frame, on either engine, for replays and for film."""
 
 from collections.abc import Callable
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -27,10 +27,10 @@ class Player(Protocol):
 
 
 class FastPlayer:
-    """A `Player` on our console."""
+    """A `Player` on a copy of one of our consoles, which it first runs for a frame to draw it."""
 
-    def __init__(self, stage: str) -> None:
-        consoles, self._canvases = np.array([frames.boot(stage)]), canvases()
+    def __init__(self, console: Any) -> None:
+        consoles, self._canvases = np.array([console]), canvases()
         self._canvases["drawing"] = True
         self._machine = consoles[0], frames.cartridges()[0], self._canvases[0]
         self.ram: Array = consoles["ram"][0]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from mariorl.config.settings import GameSettings
 from mariorl.envs.episodes import NO_WAYPOINTS, rules_of
 from mariorl.envs.players import FastPlayer, NesPyPlayer, Player
+from mariorl.game import frames
 from mariorl.game import rules as referee
 from mariorl.game.episode import Episode
 from mariorl.game.outcomes import CLEAR, DEATH, OUTCOMES, TIMEOUT, UNFINISHED
@@ -32,7 +33,8 @@ class Replay:
 
     def __init__(self, tape: Tape, engine: str) -> None:
         self.tape = tape
-        self.player: Player = (FastPlayer if engine == "fast" else NesPyPlayer)(tape.stage)
+        is_fast, stage = engine == "fast", tape.stage
+        self.player: Player = FastPlayer(frames.boot(stage)) if is_fast else NesPyPlayer(stage)
         self.episode = records(Episode)[0]
         referee.begin(self.player.ram, self.episode)
 

@@ -35,18 +35,18 @@ class Course:
     """One stage's segments."""
 
     def __init__(self, trail: Array, waypoints: range) -> None:
-        self.waypoints = waypoints
+        self.trail, self.waypoints = trail, waypoints
         count = int(trail["episode"]["progress"].max()) // SEGMENT_PIXELS + 1
         self.record = np.array([np.full(count, 0.5), np.ones(count)])
         """Each segment's rate of failure, and how many attempts that rests on."""
         self.failure, self._attempts = self.record
         self._route: list[list[Any]] = [[] for _ in range(count)]
         self._own: list[deque[Any]] = [deque(maxlen=_OWN_SNAPSHOTS) for _ in range(count)]
-        episodes = trail["episode"]
-        for game in trail[episodes["footing"] & (episodes["outcome"] == UNFINISHED)]:
-            self._route[self._segment(game["episode"]["progress"])].append(game)
+        for game in trail[trail["episode"]["outcome"] == UNFINISHED]:
+            self._route[self.segment(game["episode"]["progress"])].append(game)
 
-    def _segment(self, progress: int) -> int:
+    def segment(self, progress: int) -> int:
+        """Which one holds a place."""
         return min(int(progress) // SEGMENT_PIXELS, len(self.failure) - 1)
 
     @property
@@ -59,11 +59,11 @@ class Course:
         episode = game["episode"]
         in_time = episode["frames"] < 600 + episode["progress"] / _SLOWEST
         if episode["footing"] and episode["frames_waited"] < _MOVING and in_time:
-            self._own[self._segment(episode["progress"])].append(game.copy())
+            self._own[self.segment(episode["progress"])].append(game.copy())
 
     def count(self, start: int, end: int, failed: bool) -> None:
         """Count an attempt that went from one progress to another."""
-        first, last = self._segment(start), self._segment(end)
+        first, last = self.segment(start), self.segment(end)
         tried = slice(first + (first < last and start > 0), last + (failed or last == len(self.failure) - 1))
         self._attempts[tried] = self._attempts[tried] * _MEMORY + 1
         self.failure[tried] *= 1 - 1 / self._attempts[tried]

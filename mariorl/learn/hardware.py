@@ -1,8 +1,8 @@
 """Choosing the device, the precision and the number of threads."""
 
-import numba
 import torch
 
+from mariorl.envs import tracer
 from mariorl.errors import InputError
 
 
@@ -28,4 +28,4 @@ def uses_bfloat16(precision: str, where: torch.device) -> bool:
 def use_threads(count: int) -> None:
     """Give torch and the engine the same threads. They take turns, so neither waits for a core."""
     torch.set_num_threads(count)
-    numba.set_num_threads(min(count, numba.config.NUMBA_NUM_THREADS))
+    tracer.use_threads(count)

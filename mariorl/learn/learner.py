@@ -16,6 +16,7 @@ from mariorl.envs.episodes import Dealer
 from mariorl.envs.fast import FastVecEnv
 from mariorl.game.tapes import Tape
 from mariorl.learn.curriculum import Curriculum
+from mariorl.learn.imitation import Imitation
 from mariorl.learn.optimizer import Optimizer
 from mariorl.learn.policy import Policy
 from mariorl.learn.ppo import FastPPO
@@ -54,6 +55,8 @@ class Learner(AfterUpdate):
         self.ppo = FastPPO(self.env, settings, network_seed % 2**32)
         self.ppo.set_logger(Logger(None, []))
         self.env._reset_seeds()  # SB3 has seeded the games with the network's seed
+        if self.curriculum and (settings.teacher or settings.obs == "tiles"):
+            self.ppo.extra_loss = Imitation(self.ppo, list(self.curriculum.courses.values()))
         self.student = Student(self.ppo) if settings.teacher else None
         self.recent: deque[dict[str, Any]] = deque(maxlen=RECENT_EPISODES)
         """The `info` of the last training episodes that began at a true start."""
@@ -75,8 +78,7 @@ class Learner(AfterUpdate):
     def learn(self, steps_so_far: int, callbacks: list[BaseCallback]) -> None:
         """Learn until one of the callbacks says to stop."""
         self.ppo.num_timesteps = steps_so_far
-        ours = [self, self.student] if self.student else [self]
-        self.ppo.learn(2**62, [*ours, *callbacks], log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
+        self.ppo.learn(2**62, [self, *callbacks], log_interval=None, reset_num_timesteps=False)
 
     def _on_step(self) -> bool:
         for game in np.flatnonzero(self.locals["dones"]):
@@ -86,7 +88,7 @@ class Learner(AfterUpdate):
 
     def _after_update(self) -> None:
         if self.student:
-            self.student.study()
+            self.student.study(self.mastery)
         if self.curriculum and isinstance(self.env, FastVecEnv):
             self.ppo._last_obs = self.curriculum.between_rollouts(self.env, self.ppo.n_steps)
 

@@ -37,8 +37,13 @@ class Policy(ActorCriticPolicy):
         logits = self.action_net(self.mlp_extractor.forward_actor(actor))
         return logits.log_softmax(-1), self.value_net(self.mlp_extractor.forward_critic(critic))
 
+    def second_opinion(self, log_probs: Tensor) -> Tensor:
+        """What a rollout samples its actions from. A student replaces this, to take its turn."""
+        return log_probs
+
     def forward(self, obs: Tensor, deterministic: bool = False) -> tuple[Tensor, Tensor, Tensor]:
         log_probs, values = self.heads(obs)
+        log_probs = self.second_opinion(log_probs)
         # Gumbel noise makes the largest a sample, with no wait for the device.
         scores = log_probs if deterministic else log_probs - torch.empty_like(log_probs).exponential_().log()
         actions = scores.argmax(-1, keepdim=True)

@@ -1,5 +1,6 @@
 """SB3's PPO with our rollout storage and update. Collection, callbacks and logging are SB3's."""
 
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,9 @@ class FastPPO(PPO):
         self.optimizer: Optimizer = optimizer.build(self.policy, settings, settings.learning_rate)
         self.policy.optimizer = self.optimizer
         self.shuffler: Any = np.random.default_rng(seed)
+        self.extra_loss: Callable[[], Tensor | float] = lambda: 0.0
+        self.is_playing = True
+        """False while the actions of a rollout are a student's."""
         self.share = 1.0
         """The share of the first learning rate and entropy bonus that is now in use."""
 
@@ -66,15 +70,33 @@ class FastPPO(PPO):
         """Whether to go on with an update. A trainer may replace this, to stop in time."""
         return True
 
+    def minibatches(self, size: int, epochs: int = 1) -> Iterator[Tensor]:
+        """The rollout's rows, shuffled: at least one batch, and then for as long as `go_on` allows."""
+        for _ in range(epochs):
+            order = torch.as_tensor(self.shuffler.permutation(self.n_envs * self.n_steps))
+            for rows in order.to(self.device).split(size):
+                yield rows
+                if not self.go_on():
+                    return
+
+    def clipped_loss(self, log_probs: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
+        """PPO's policy loss on some rows, and the log of each one's probability ratio."""
+        stored, clip = self.rollout_buffer, self.settings.clip_range
+        advantages = stored.advantages[rows]
+        if self.normalize_advantage:
+            advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+        log_ratio = log_probs.gather(1, stored.actions[rows, None])[:, 0] - stored.log_probs[rows]
+        ratio = log_ratio.exp()
+        gain = torch.min(advantages * ratio, advantages * ratio.clamp(1 - clip, 1 + clip))
+        return -gain.mean(), log_ratio
+
     def train(self) -> None:
+        if not self.is_playing:
+            return
         self.policy.set_training_mode(True)
-        stored, measured = self.rollout_buffer, []
-        for _ in range(self.n_epochs):
-            order = torch.as_tensor(self.shuffler.permutation(len(stored.actions)))
-            for rows in order.to(self.device).split(self.batch_size):
-                if not measured or self.go_on():
-                    measured.append(self._descend(rows))
-            self._n_updates += 1
+        stored = self.rollout_buffer
+        measured = [self._descend(rows) for rows in self.minibatches(self.batch_size, self.n_epochs)]
+        self._n_updates += self.n_epochs
         explained = 1 - stored.advantages.var() / stored.returns.var().clamp_min(1e-12)
         size = torch.nn.utils.get_total_norm(self.policy.parameters())
         *means, explained_variance, norm = torch.cat(
@@ -91,22 +113,17 @@ class FastPPO(PPO):
         """One gradient step on a minibatch; returns its statistics."""
         stored, clip = self.rollout_buffer, self.settings.clip_range
         log_probs, values = self.policy.heads(stored.observations.index_select(0, rows))
-        advantages = stored.advantages[rows]
-        if self.normalize_advantage:
-            advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
-        log_ratio = log_probs.gather(1, stored.actions[rows, None])[:, 0] - stored.log_probs[rows]
-        ratio = log_ratio.exp()
-        clipped = ratio.clamp(1 - clip, 1 + clip)
-        policy_loss = -torch.min(advantages * ratio, advantages * clipped).mean()
+        policy_loss, log_ratio = self.clipped_loss(log_probs, rows)
         value_loss = torch.nn.functional.mse_loss(values[:, 0], stored.returns[rows])
         entropy_loss = (log_probs.exp() * log_probs).sum(1).mean()
         loss = policy_loss + self.ent_coef * entropy_loss + self.vf_coef * value_loss
 
         self.optimizer.zero_grad()
-        loss.backward()
+        (loss + self.extra_loss()).backward()
         if self.settings.max_grad_norm:
             torch.nn.utils.clip_grad_norm_(self.policy.parameters(), self.max_grad_norm)
         self.optimizer.step()
         with torch.no_grad():
-            kl, clip_fraction = (ratio - 1 - log_ratio).mean(), (ratio != clipped).float().mean()
+            change = log_ratio.expm1()
+            kl, clip_fraction = (change - log_ratio).mean(), (change.abs() > clip).float().mean()
             return torch.stack((loss, policy_loss, value_loss, entropy_loss, kl, clip_fraction))

@@ -31,6 +31,11 @@ class Rollouts:
         self._rewards, self._starts = np.zeros((2, n_envs, n_steps), np.float32)
         self._step = 0
 
+    @property
+    def next_rows(self) -> slice:
+        """Where the coming step goes."""
+        return slice(self._step, None, self._steps)
+
     def reset(self) -> None:
         """Start the next rollout."""
         self._step = 0
@@ -40,7 +45,7 @@ class Rollouts:
         log_prob: Tensor,
     ) -> None:  # fmt: skip
         """Store one step of every game."""
-        rows = slice(self._step, None, self._steps)
+        rows = self.next_rows
         self.observations[rows] = torch.as_tensor(obs)
         self.actions[rows] = torch.as_tensor(action[:, 0])
         self.values[rows], self.log_probs[rows] = value[:, 0], log_prob

@@ -1,56 +1,60 @@
-"""Teaching a pixel policy from PPO's tile policy, on the same steps, while that one learns."""
+"""Teaching a pixel policy from PPO's tile policy, on the same steps, while that one learns.
+
+As the teacher gets good, the student plays more and more of the rollouts itself, so that it is
+taught what to do after its own mistakes. PPO learns only from the teacher's own rollouts.
+"""
 
 import torch
-from stable_baselines3.common.callbacks import BaseCallback
+from torch import Tensor
 
 from mariorl.envs.fast import FastVecEnv
 from mariorl.learn import optimizer, policy, rollouts
 from mariorl.learn.ppo import FastPPO, check_finite
 
 import os
-_LEARNING_RATE = float(os.environ.get("SLR",2e-3))
+_LEARNING_RATE = float(os.environ.get("SLR",3e-3))
 _BATCH = int(os.environ.get("SB",256))
-_STRIDE = int(os.environ.get("SS",1))
+_MOST_TURNS = float(os.environ.get("ST",0.75))  # the share of rollouts that the student plays, at most
+_OWN_WEIGHT = float(os.environ.get("SO",1))  # of the student's own advantage, beside the teacher's word
 _VALUE_WEIGHT = 0.1  # the student's value is for show; it must not crowd out the actions
 
 
-class Student(BaseCallback):
-    """After each rollout, moves a pixel policy towards the teacher's choices at those moments."""
-
-    model: FastPPO
+class Student:
+    """A pixel policy that sees every step of its teacher's PPO."""
 
     def __init__(self, teacher: FastPPO) -> None:
-        super().__init__()
         assert isinstance(teacher.env, FastVecEnv)
-        env = self._env = teacher.env
+        self._teacher, self._env = teacher, teacher.env
         self.policy = policy.build(teacher.settings, "pixels").to(teacher.device)
         self.policy.bfloat16 = teacher.policy.bfloat16
         self.optimizer = optimizer.build(self.policy, teacher.settings, _LEARNING_RATE)
-        count = env.num_envs * -(-teacher.n_steps // _STRIDE)
+        count = teacher.n_envs * teacher.n_steps
         self._pixels = rollouts.storage(count, self.policy.observation_space, teacher.device)
-        self._tiles = rollouts.storage(count, teacher.observation_space, teacher.device)
+        self._turns_owed = 0.0
+        teacher.policy.second_opinion = self._look  # type: ignore[method-assign]
 
-    def _on_step(self) -> bool:
-        index, skipped = divmod(self.locals["n_steps"], _STRIDE)
-        if not skipped:
-            rows = slice(index * self._env.num_envs, (index + 1) * self._env.num_envs)
-            self._pixels[rows] = torch.as_tensor(self._env.pixels)
-            self._tiles[rows] = torch.as_tensor(self.locals["new_obs"])
-        return True
+    def _look(self, log_probs: Tensor) -> Tensor:
+        teacher, pixels = self._teacher, torch.as_tensor(self._env.pixels).to(self._pixels.device)
+        self._pixels[teacher.rollout_buffer.next_rows] = pixels
+        return log_probs if teacher.is_playing else self.policy.heads(pixels)[0]
 
-    def study(self) -> None:
-        """One pass over the last rollout."""
+    def study(self, mastery: float) -> None:
+        """Make one pass over the last rollout, and decide who plays the next."""
+        teacher, stored = self._teacher, self._teacher.rollout_buffer
         with torch.no_grad():
-            wanted, worth = self.model.policy.heads(self._tiles)
-        self.optimizer.scale_rates(self.model.share)
-        order = torch.as_tensor(self.model.shuffler.permutation(len(wanted))).to(wanted.device)
-        gaps = []
-        for rows in order.split(_BATCH):
+            wanted, worth = teacher.policy.heads(stored.observations)
+        self.optimizer.scale_rates(teacher.share)
+        gaps: list[Tensor] = []
+        for rows in teacher.minibatches(_BATCH):
             log_probs, values = self.policy.heads(self._pixels.index_select(0, rows))
-            gap = (wanted[rows].exp() * (wanted[rows] - log_probs)).sum(1).mean()
+            loss = gap = (wanted[rows].exp() * (wanted[rows] - log_probs)).sum(1).mean()
+            if not teacher.is_playing:
+                loss = loss + _OWN_WEIGHT * teacher.clipped_loss(log_probs, rows)[0]
             self.optimizer.zero_grad()
-            (gap + _VALUE_WEIGHT * torch.nn.functional.mse_loss(values, worth[rows])).backward()
+            (loss + _VALUE_WEIGHT * torch.nn.functional.mse_loss(values, worth[rows])).backward()
             self.optimizer.step()
             gaps.append(gap.detach())
         check_finite(mean := torch.stack(gaps).mean().item())
-        self.logger.record("train/student_kl", mean)
+        teacher.logger.record("train/student_kl", mean)
+        turns, self._turns_owed = divmod(self._turns_owed + min(2 * mastery, 1) * _MOST_TURNS, 1)
+        teacher.is_playing = not turns

@@ -31,12 +31,12 @@ class Agent:
         """As SB3's `predict`: an action for an observation or for each of a batch, and no state."""
         return self.policy.predict(np.asarray(observation), deterministic=deterministic)
 
-    def play(self, protocol: Protocol, first: int = 0, keep_decisions: bool = False) -> Iterator[Played]:
+    def play(self, protocol: Protocol, first: int = 0, keep_decisions: bool = False, games: int | None = None) -> Iterator[Played]:
         """The protocol's episodes from number `first` on, as they end."""
         game, numbers = protocol.game(self.settings), range(first, first + protocol.episodes)
         starts = list(evaluation.starts(game.stages, numbers, protocol.seed))
         options = {"deterministic": protocol.deterministic, "keep_decisions": keep_decisions}
-        with closing(evaluation.arena(game, len(starts))) as env:
+        with closing(evaluation.arena(game, games or len(starts))) as env:
             yield from evaluation.play(self.policy, env, starts, **options)  # type: ignore[arg-type]
 
 

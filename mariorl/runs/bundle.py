@@ -1,26 +1,46 @@
-"""The agents that come with the package. Each is a run folder, cut down to its best weights."""
+"""The agents that come with the package. Each is a run folder, cut down to its best weights.
 
+`python -m mariorl.runs.bundle CAMPAIGN` replaces them with a campaign's finished runs.
+"""
+
+import json
+import shutil
+import sys
 from pathlib import Path
-from typing import Any
 
 from mariorl import files
-from mariorl.config import sources
 from mariorl.errors import InputError
-from mariorl.runs.folder import Run, find
+from mariorl.runs import folder
+from mariorl.runs.folder import RESULT, Run
 
 HOME = Path(__file__).parent.parent / "pretrained"
-RESULT = "result.json"
-
-
-def result(run: Run) -> dict[str, Any] | None:
-    """The published evaluation of a run, which a campaign makes, if it has one."""
-    path = run.file(RESULT)
-    return files.read_json(path, "result", sources.MAX_BYTES) if path.exists() else None
 
 
 def best(stage: str, obs: str | None = None) -> Run:
     """The bundled agent with the highest clear rate on a stage."""
-    runs = [find(path) for path in sorted(HOME.glob(f"{stage}_{obs or '*'}"))]
+    runs = [folder.find(path) for path in sorted(HOME.glob(f"{stage}_{obs or '*'}"))]
     if not runs:
         raise InputError(f"no bundled agent plays {stage} from {obs}: leave out --obs, or train one")
-    return max(runs, key=lambda run: (result(run) or {}).get("clear_rate", 0))
+    return max(runs, key=lambda run: (run.result() or {}).get("clear_rate", 0))
+
+
+def add(source: Run, home: Path = HOME) -> Run:
+    """Bundle a campaign's run in float16, and measure the weights as they then are."""
+    from mariorl.runs import checkpoints, jobs
+
+    settings, best = source.settings(), checkpoints.load(source.checkpoint("best"))
+    run = Run(home / f"{settings.stage}_{settings.obs}")
+    prefixed = ((key.partition("."), tensor) for key, tensor in best.tensors.items())
+    weights = {name: tensor.half() for (part, _, name), tensor in prefixed if part == "policy"}
+    checkpoints.save(run.checkpoint("best"), best.standing, {"policy": weights})
+    for name in ("config.toml", "run.json"):
+        shutil.copyfile(source.file(name), run.file(name))
+    result = (source.result() or {}) | jobs.measure(run)
+    files.write(run.file(RESULT), json.dumps(result, indent=2) + "\n")
+    return run
+
+
+if __name__ == "__main__":
+    for finished in folder.expand([Path(path) for path in sys.argv[1:]]):
+        if finished.result():
+            print(add(finished).path)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import filelock
 
@@ -20,6 +21,7 @@ from mariorl.game import rom
 
 FORMAT = 1
 HOME = Path("runs")
+RESULT, CAMPAIGN = "result.json", "campaign.json"
 _PACKAGES = ("mariorl", "stable-baselines3", "torch", "numba", "gym-super-mario-bros", "nes-py")
 _LOCK = ".lock"
 
@@ -60,10 +62,9 @@ class Run:
         """The stage's best episode in the evaluation at a step."""
         return self.file(f"tapes/{step}_{stage}.json")
 
-    def kept_steps(self) -> list[int]:
-        """The steps of the numbered checkpoints."""
-        names = (file.stem for file in self.file("checkpoints").glob("*.safetensors"))
-        return sorted(int(name) for name in names if name.isascii() and name.isdigit())
+    def route(self, stage: str) -> Path:
+        """The route that search found through a stage."""
+        return self.file(f"routes/{stage}.json")
 
     def settings(self) -> Settings:
         """The run's settings, checked as if they had been typed."""
@@ -73,6 +74,11 @@ class Run:
             return sources.checked(Settings, values)
         except InputError as error:
             raise InputError(f"{file}: {error}") from None
+
+    def result(self) -> dict[str, Any] | None:
+        """The published evaluation that a campaign made of the finished run, if it has one."""
+        path = self.file(RESULT)
+        return files.read_json(path, "result", sources.MAX_BYTES) if path.exists() else None
 
     def describe(self, settings: Settings, device: str) -> None:
         """Write the settings, and then the file that makes this folder a run."""
@@ -134,3 +140,16 @@ def find(path: Path | str | None) -> Run:
     facts = files.read_json(run.file("run.json"), "run file", sources.MAX_BYTES)
     files.check_version(facts.get("format"), FORMAT, "run", run.path)
     return run
+
+
+def expand(paths: list[Path]) -> list[Run]:
+    """The runs in some folders, each a run's or a campaign's. With none, the newest run."""
+    runs = [] if paths else [find(None)]
+    for path in paths:
+        if (path / CAMPAIGN).exists():
+            runs += [find(file.parent) for file in sorted(path.glob("*/run.json"))]
+        else:
+            runs.append(find(path))
+    if not runs:
+        raise InputError(f"the campaign in {paths[0]} has no run yet: wait for its first checkpoint")
+    return list(dict.fromkeys(runs))

@@ -1,6 +1,6 @@
 """Turning a request to train into a run and its settings. Every refusal comes before any write."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +31,7 @@ class Plan:
     resume: bool = False
     extended: bool = False
     """Whether a resumed run was given more steps or minutes."""
-    init: Run | None = field(default=None)
+    init: Run | None = None
 
 
 def plan(
@@ -39,19 +39,23 @@ def plan(
     run: Path | str | None = None,
     resume: bool = False,
     init: Path | str | None = None,
+    here: bool = True,
 ) -> Plan:
-    """Check the given settings against each other, the folder and the hardware."""
+    """Check the given settings against each other, the folder and, if it trains `here`, the device."""
     if resume and init:
         raise InputError("--init starts a new run and --resume continues one: use one of them")
     if resume:
-        return _resumed(folder.find(run), values)
+        resumed = _resumed(folder.find(run), values)
+        if here:
+            _device_type(resumed.settings)
+        return resumed
     source = folder.find(init) if init else None
     if source:
         values = _inherited(source.settings(), values)
     settings = sources.resolve(values)
     target = Run(Path(run).expanduser()) if run else folder.fresh(settings.stage)
     target.check_unused()
-    if _device_type(settings) != "cpu":
+    if here and _device_type(settings) != "cpu":
         settings = sources.resolve(values, on_gpu=True)
     return Plan(target, settings, init=source)
 
@@ -74,7 +78,6 @@ def _resumed(run: Run, values: sources.Values) -> Plan:
     # A new budget replaces the old one whole, so that the other limit cannot end the run at once.
     changed = any(asked.get(key, value) != value for key, value in _budget(old).items())
     new = sources.checked(Settings, old.model_dump() | dict.fromkeys(_budget(old) if changed else ()) | asked)
-    _device_type(new)
     limits = zip(_budget(old).values(), _budget(new).values(), strict=True)
     extended = any(before is not None and (after is None or after > before) for before, after in limits)
     return Plan(run, new, resume=True, extended=extended)

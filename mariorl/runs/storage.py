@@ -17,7 +17,7 @@ from mariorl.runs.folder import Run
 
 def route(run: Run, settings: Settings, stage: str, go_on: Callable[[], bool]) -> Tape | None:
     """The run's route through a stage, searched for the first time that it is needed."""
-    path = run.file(f"routes/{stage}.json")
+    path = run.route(stage)
     if path.exists():
         if (tape := tapes.load(path)).stage != stage:
             raise InputError(f"{path} is a tape of {tape.stage}: delete it, and it is found again")

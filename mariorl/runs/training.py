@@ -14,6 +14,7 @@ from mariorl.runs import checkpoints, seeds, storage
 from mariorl.runs.budget import Budget
 from mariorl.runs.checkpoints import Checkpoint, Standing
 from mariorl.runs.events import Trained, Watcher
+from mariorl.runs.folder import RESULT
 from mariorl.runs.keeper import BestKeeper, Verdict
 from mariorl.runs.launch import Plan
 from mariorl.runs.logbook import Logbook
@@ -91,6 +92,7 @@ class _Training:
             storage.restore(self.latest, learner)
         self.latest, standing.finished = None, None
         self.logbook = Logbook(self.run, standing.step)
+        self.run.file(RESULT).unlink(missing_ok=True)  # it would be of weights that are gone
         self.run.describe(self.settings, learner.ppo.device.type)
         keeper = BestKeeper(learner, self.settings, standing, self._on_verdict, self._may_evaluate)
         learner.ppo.anneal(max(standing.annealed * (not self.plan.extended), self.budget.spent))

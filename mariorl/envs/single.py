@@ -1,0 +1,68 @@
+"""One game as a Gymnasium environment, for wrappers and libraries that want one."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from mariorl.config import sources
+from mariorl.envs.episodes import Dealer, Start
+from mariorl.envs.fast import FastVecEnv
+from mariorl.envs.players import FastPlayer
+from mariorl.errors import InputError
+from mariorl.nes.state import Array
+
+
+class _OnRequest(Dealer):
+    """Leaves the game idle after an episode, until `reset` asks for the next."""
+
+    asked = False
+
+    def deal(self, game: int) -> Start | None:
+        asked, self.asked = self.asked, False
+        return super().deal(game) if asked else None
+
+
+class MarioEnv(gymnasium.Env[Array, np.int64]):
+    """The fast engine with one game. It takes the game's settings by name."""
+
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 15}  # noqa: RUF012
+
+    def __init__(self, render_mode: str | None = None, **settings: Any) -> None:
+        game = sources.game(settings)
+        if game.engine != "fast":
+            raise InputError("this environment runs on the fast engine: use make_vec_env for nes-py")
+        self._dealer = _OnRequest(game.stages)
+        self._games = FastVecEnv(game, 1, self._dealer)
+        self.observation_space = self._games.observation_space
+        self.action_space = self._games.action_space  # type: ignore[assignment]
+        self.render_mode = render_mode
+
+    @property
+    def ram(self) -> Array:
+        """A copy of the console's 2 KB of RAM."""
+        ram: Array = self._games.ram()[0]
+        return ram
+
+    def _place(self) -> dict[str, Any]:
+        episode = self._games.games["episode"][0]
+        return {key: int(episode[key]) for key in ("x", "y", "progress", "clock", "score")}
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        super().reset(seed=seed)
+        self._dealer.random, self._dealer.asked = self.np_random, True
+        return self._games.reset()[0], self._place()
+
+    def step(self, action: np.int64) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        observations, rewards, dones, (info,) = self._games.step(np.array([action]))
+        observation = info.pop("terminal_observation", np.asarray(observations)[0])
+        info.pop("episode", None)  # Gymnasium's own wrappers add this
+        return observation, float(rewards[0]), bool(dones[0]), False, info | self._place()
+
+    def render(self) -> Any:
+        """The screen in colour, one frame on."""
+        if self.render_mode is None:
+            return None
+        return FastPlayer(self._games.games["console"][0]).screen()

@@ -1,0 +1,1 @@
+"""Video, plots, the HTML report and the live window."""

@@ -1,0 +1,37 @@
+"""What to film, and how."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from mariorl.config.settings import MAX_EPISODES, Count, Episodes, Model
+from mariorl.errors import InputError
+
+MOST_TRIES = 100
+
+
+class Filming(Model):
+    """The options of `record`."""
+
+    episodes: Episodes | None = None
+    episode: Annotated[Count, Field(lt=MAX_EPISODES)] | None = None
+    until_clear: bool = False
+    gif: bool = False
+    overlay: bool = False
+    scale: Annotated[Count, Field(ge=1, le=8)] | None = None
+
+    @model_validator(mode="after")
+    def _check_combinations(self) -> Self:
+        if self.episode is not None and (self.episodes or self.until_clear):
+            raise InputError("--episode films one episode: leave out --episodes and --until-clear")
+        return self
+
+    @property
+    def suffix(self) -> str:
+        """Of the video's file."""
+        return ".gif" if self.gif else ".mp4"
+
+    @property
+    def zoom(self) -> int:
+        """Pixels across for each of the console's."""
+        return self.scale or (1 if self.gif else 3)

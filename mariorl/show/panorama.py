@@ -1,0 +1,51 @@
+"""A picture of a whole stage, stitched from the screens of tapes."""
+
+from collections.abc import Iterable
+
+import cv2
+import numpy as np
+
+from mariorl.envs.observations import STATUS_BAR_LINES
+from mariorl.envs.replay import Replay
+from mariorl.game import ram as at
+from mariorl.game.tapes import Tape
+from mariorl.nes.state import SCREEN_HEIGHT, SCREEN_WIDTH, Array
+
+HEIGHT = SCREEN_HEIGHT - STATUS_BAR_LINES
+_WIDEST = 8192
+_UNSEEN = 40  # a dark grey
+_SETTLING_FRAMES = 3  # after a cutscene, while the screen still shows the place before it
+
+
+def stitch(tapes: Iterable[Tape]) -> dict[int, Array]:
+    """An RGB strip for each area. A column is taken as it scrolls in, before anything walks by."""
+    strips: dict[int, Array] = {}
+    seen: dict[int, Array] = {}
+    for tape in tapes:
+        replay, lefts, area = Replay(tape, "fast"), [], -1
+        ram = replay.player.ram
+        for _ in replay.steps():
+            left = int(ram[at.SCREEN_PAGE]) * 256 + int(ram[at.SCREEN_LOW])
+            if replay.episode["area"] != area or abs(left - lefts[-1]) > 16:
+                area, lefts = int(replay.episode["area"]), []
+            lefts.append(left)
+            if len(lefts) < _SETTLING_FRAMES or lefts[-2] > _WIDEST - SCREEN_WIDTH:
+                continue
+            if area not in strips:
+                strips[area] = np.full((HEIGHT, _WIDEST, 3), _UNSEEN, np.uint8)
+                seen[area] = np.zeros(_WIDEST, bool)
+            span = slice(lefts[-2], lefts[-2] + SCREEN_WIDTH)  # the screen is a frame behind RAM
+            if (new := ~seen[area][span]).any():
+                strips[area][:, span][:, new] = replay.player.screen()[STATUS_BAR_LINES:, new]
+                seen[area][span] = True
+    return {area: strip[:, : np.flatnonzero(seen[area])[-1] + 1] for area, strip in strips.items()}
+
+
+def first_seen(strip: Array) -> int:
+    """The x at which a strip's picture begins."""
+    return int((strip != _UNSEEN).any(axis=(0, 2)).argmax())
+
+
+def png(picture: Array) -> bytes:
+    """An RGB picture as a file's bytes."""
+    return cv2.imencode(".png", picture[..., ::-1])[1].tobytes()

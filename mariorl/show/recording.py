@@ -1,0 +1,81 @@
+"""Filming an agent: its episodes, or a reel of how it learned."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from mariorl import files
+from mariorl.config.settings import Protocol
+from mariorl.envs.replay import Replay
+from mariorl.errors import InputError, RunError
+from mariorl.game import tapes
+from mariorl.nes.state import Array
+from mariorl.runs import checkpoints, tables
+from mariorl.runs.agents import Agent
+from mariorl.runs.evaluation import Played
+from mariorl.runs.folder import Run
+from mariorl.show import overlay, video
+from mariorl.show.choices import MOST_TRIES, Filming
+
+_REEL_SCENES = 5
+_LONGEST_WAIT = 120  # frames of standing still that a reel shows
+
+
+def _episodes(agent: Agent, protocol: Protocol, filming: Filming) -> Iterator[Played]:
+    """One at a time and in order, so that the first clear is the same one on any machine."""
+    first = filming.episode or 0
+    count = filming.episodes or (MOST_TRIES if filming.until_clear else 1)
+    asked = protocol.model_copy(update={"episodes": count})
+    for played in agent.play(asked, first, keep_decisions=filming.overlay, games=1):
+        if played.result.cleared or not filming.until_clear:
+            yield played
+            if filming.until_clear:
+                return
+    if filming.until_clear:
+        raise RunError(
+            f"none of {count} episodes cleared {protocol.stage}: train for longer, "
+            "or leave out --until-clear"
+        )
+
+
+def frames(agent: Agent, played: Played, engine: str, zoom: int, panel: bool) -> Iterator[Array]:
+    """Every frame of an episode, enlarged."""
+    if panel:
+        return overlay.film(agent.settings, played, engine, zoom)
+    return (overlay.enlarged(f.screen, zoom) for f in Replay(played.result.tape, engine).film())
+
+
+def record(agent: Agent, protocol: Protocol, filming: Filming, folder: Path) -> Iterator[Path]:
+    """Film episodes of one stage, each beside its tape, replacing no file."""
+    files.make_folder(folder)
+    for played in _episodes(agent, protocol, filming):
+        stem = f"{protocol.stage}_{played.result.outcome}_episode{played.number}"
+        path = video.unused(folder, stem, filming.suffix)
+        video.write(path, frames(agent, played, protocol.engine, filming.zoom, filming.overlay))
+        played.result.tape.save(path.with_suffix(".json"))
+        yield path
+
+
+def reel(run: Run, stage: str | None, engine: str, filming: Filming, folder: Path) -> Path:
+    """Film the best episode of several evaluations, from the run's first to its best."""
+    stage = stage or run.settings().stages[0]
+    best = checkpoints.load(run.checkpoint("best")).standing.step
+    rows = tables.EVALUATIONS.read(run)
+    rows = [row for row in rows if row["step"] <= best and run.tape(row["step"], stage).exists()]
+    if not rows:
+        raise InputError(f"{run.path} has no evaluation of {stage} yet: train on that stage first")
+    files.make_folder(folder)
+    chosen = np.unique(np.linspace(0, len(rows) - 1, _REEL_SCENES).round().astype(int))
+
+    def scenes() -> Iterator[Array]:
+        for row in (rows[index] for index in chosen):
+            caption = f"step {row['step']:,}: clears {row['clear_rate']:.0%}; its best episode"
+            replay = Replay(tapes.load(run.tape(row["step"], stage)), engine)
+            for frame in replay.film():
+                if replay.episode["frames_waited"] < _LONGEST_WAIT or replay.episode["outcome"]:
+                    yield overlay.captioned(frame.screen, filming.zoom, caption)
+
+    path = video.unused(folder, f"{stage}_reel", filming.suffix)
+    video.write(path, scenes())
+    return path

@@ -1,0 +1,31 @@
+"""Playing episode after episode in a window."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from itertools import count
+
+from mariorl.config.settings import Protocol
+from mariorl.runs.agents import Agent
+from mariorl.runs.evaluation import Played
+from mariorl.show import recording
+from mariorl.show.window import Window
+
+_ZOOM = 3
+
+
+def watch(
+    cast: Callable[[], tuple[dict[str, Agent], Protocol]], overlay: bool, episodes: int | None
+) -> Iterator[tuple[Agent, Played]]:
+    """Yield each episode after it is shown. `cast` is asked anew each time, for newer weights."""
+    with closing(Window()) as window:
+        for number in range(episodes) if episodes else count():
+            players, protocol = cast()
+            for stage, agent in players.items():
+                one = protocol.model_copy(update={"stage": stage, "episodes": 1})
+                (played,) = agent.play(one, number, keep_decisions=overlay)
+                title = f"mariorl: {stage}, step {agent.step:,}, episode {number}"
+                for frame in recording.frames(agent, played, protocol.engine, _ZOOM, overlay):
+                    if not window.is_open:
+                        return
+                    window.show(frame, title)
+                yield agent, played
