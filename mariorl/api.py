@@ -60,9 +60,13 @@ def load(
 ) -> "Agent":
     """The agent in a run's checkpoint (`best` by default), or the best bundled one for a stage."""
     if pretrained and (run or checkpoint):
-        raise InputError("--pretrained takes no run and no --checkpoint: leave out one or the other")
+        raise InputError(
+            "--pretrained takes no run and no --checkpoint: leave out one or the other"
+        )
     if obs and not pretrained:
-        raise InputError("--obs picks among bundled agents, and a run has its own: add --pretrained")
+        raise InputError(
+            "--obs picks among bundled agents, and a run has its own: add --pretrained"
+        )
     name = None
     if pretrained:
         wanted = sources.checked(GameSettings, sources.normalised({"stage": stage, "obs": obs}))
@@ -80,7 +84,7 @@ def load(
 
 
 def cast(agent: "Player", options: dict[str, Any]) -> tuple[dict[str, "Agent"], Protocol]:
-    """The agent that plays each stage and the protocol, from `load`'s options and the protocol's."""
+    """Each stage's agent and the protocol, from the options of `evaluate`."""
     given = sources.normalised(options)
     which = {key: given.pop(key) for key in ("checkpoint", "pretrained", "obs") if key in given}
     protocol = sources.checked(Protocol, given)

@@ -1,4 +1,4 @@
-"""Reading small text files that people give us, and replacing files without a half-written state."""
+"""Reading the small text files that people give us, and writing files whole or not at all."""
 
 import json
 import os
@@ -45,7 +45,9 @@ def make_folder(path: Path) -> None:
         path.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=path).close()
     except OSError as error:
-        raise InputError(f"cannot write in {path} ({error.strerror}): name another folder") from None
+        raise InputError(
+            f"cannot write in {path} ({error.strerror}): name another folder"
+        ) from None
 
 
 def check_output(path: Path, *suffixes: str) -> None:

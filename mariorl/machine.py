@@ -11,9 +11,13 @@ _CGROUPS = Path("/sys/fs/cgroup")
 def cores(cgroups: Path = _CGROUPS) -> int:
     """The cores that affinity allows, or the container's quota if that is smaller."""
     process = psutil.Process()
-    allowed = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count()
+    allowed = (
+        len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count()
+    )
     # Version 2 of cgroups keeps the quota and its period in one file, version 1 in two.
-    files = (cgroups / name for name in ("cpu.max", "cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"))
+    files = (
+        cgroups / name for name in ("cpu.max", "cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us")
+    )
     words = " ".join(file.read_text() for file in files if file.exists()).split()
     if words and words[0].isdigit():
         return min(allowed or 1, math.ceil(int(words[0]) / int(words[1])))

@@ -32,5 +32,7 @@ def bench(
     print(f"Training on 1-1, {result['cores']} cores, network on {result['device']}")
     for key, name in _LEARNERS.items():
         speed, stock = (training[which]["steps_per_second"] for which in (key, "stock"))
-        shares = ", ".join(f"{part} {share:.0%}" for part, share in training[key]["time_shares"].items())
+        shares = ", ".join(
+            f"{part} {share:.0%}" for part, share in training[key]["time_shares"].items()
+        )
         print(f"  {name:<18} {speed:>8,.0f} steps/s {speed / stock:6.1f}x\n    {shares}")

@@ -19,7 +19,9 @@ def campaign(
     stage: o.Stage = None,
     seeds: Annotated[str | None, o.text("N", "Runs of each stage. Default: 1.")] = None,
     run: Annotated[Path | None, o.text("DIR", "Where the runs go. Default: runs/campaign.")] = None,
-    scheduler: Annotated[str | None, o.text("ADDRESS", "A Dask scheduler. Default: a local one.")] = None,
+    scheduler: Annotated[
+        str | None, o.text("ADDRESS", "A Dask scheduler. Default: a local one.")
+    ] = None,
     preset: o.Preset = None,
     config: o.Config = None,
     assignments: o.Set = None,
@@ -43,7 +45,9 @@ def campaign(
 
     def show() -> None:
         for index, job in enumerate(jobs):
-            if job.state != states[index] and (job.state in ("done", "failed") or not console.is_terminal):
+            if job.state != states[index] and (
+                job.state in ("done", "failed") or not console.is_terminal
+            ):
                 console.print("  ".join(_cells(job)).rstrip(), soft_wrap=True)
             states[index] = job.state
         active = [job for job in jobs if job.state in ("starting", "training")]
@@ -63,7 +67,11 @@ def campaign(
 def _cells(job: "Job") -> list[str]:
     news = job.news
     if job.state == "done":
-        figures = [f"{news['trained_steps']:,}", terminal.clock(60 * news["minutes"]), terminal.rate(news)]
+        figures = [
+            f"{news['trained_steps']:,}",
+            terminal.clock(60 * news["minutes"]),
+            terminal.rate(news),
+        ]
     elif job.state == "training":
         recent = "" if news["clear_rate"] is None else f"{news['clear_rate']:.0%} in training"
         figures = [f"{news['step']:,}", terminal.clock(news["seconds"]), recent]

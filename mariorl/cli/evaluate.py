@@ -59,7 +59,9 @@ def _show(summary: dict[str, Any]) -> None:
     for stage, row in summary.get("stages", {}).items():
         print(f"  {stage}       {terminal.rate(row):<20} {_endings(row)}")
     where = summary.get("stage", "all these stages")
-    print(f"Clear rate  {terminal.rate(summary)} of {summary['episodes']} episodes of {where}", end="")
+    print(
+        f"Clear rate  {terminal.rate(summary)} of {summary['episodes']} episodes of {where}", end=""
+    )
     print(", with a 95% interval")
     print(f"Reward      {summary['mean_reward']:.2f} ± {summary['std_reward']:.2f}")
     print(f"Distance    {summary['mean_progress']:,.0f} pixels on average")

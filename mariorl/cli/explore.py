@@ -34,4 +34,7 @@ def explore(
         assert tape is not None  # only a caller's time limit ends the search with nothing
         tape.save(path)
         took = time.monotonic() - began
-        print(f"{name}: a route of {len(tape.buttons):,} frames in {took:.1f} s. Wrote {path}", flush=True)
+        print(
+            f"{name}: a route of {len(tape.buttons):,} frames in {took:.1f} s. Wrote {path}",
+            flush=True,
+        )

@@ -7,7 +7,16 @@ from typing import NoReturn
 import typer
 
 from mariorl.cli import (
-    bench, campaign, evaluate, explore, export, record, replay, report, train, watch,
+    bench,
+    campaign,
+    evaluate,
+    explore,
+    export,
+    record,
+    replay,
+    report,
+    train,
+    watch,
 )  # fmt: skip
 from mariorl.cli.terminal import FAILED, INTERRUPTED, MISTAKE
 from mariorl.errors import InputError, RunError
@@ -48,7 +57,9 @@ def run(arguments: list[str]) -> int:
     except RunError as error:
         return _fail(error, FAILED)
     except OSError as error:
-        return _fail(f"{error.filename or 'a file'}: {error.strerror}; check the path and the disk", FAILED)
+        return _fail(
+            f"{error.filename or 'a file'}: {error.strerror}; check the path and the disk", FAILED
+        )
     except (KeyboardInterrupt, typer.Abort):
         return _fail("interrupted", INTERRUPTED)
 

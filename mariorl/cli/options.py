@@ -26,7 +26,9 @@ Config = Annotated[Path | None, text("FILE", "Settings in TOML, such as a run's 
 Set = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Any setting.")]
 TrainEngine = Annotated[str | None, text("E", "fast (default) or nespy.")]
 Obs = Annotated[str | None, text("O", "What the agent sees: pixels (default) or tiles.")]
-Actions = Annotated[str | None, text("SET", "right, simple or complex. Default: the fewest that do.")]
+Actions = Annotated[
+    str | None, text("SET", "right, simple or complex. Default: the fewest that do.")
+]
 Steps = Annotated[str | None, text("N", "Stop after N steps in all. Default: 5M.")]
 Minutes = Annotated[str | None, text("M", "Stop after M minutes. Alone, it lifts the step limit.")]
 Target = Annotated[str | None, text("RATE", "Stop at this clear rate, or off. Default: 0.9.")]
@@ -34,7 +36,8 @@ Device = Annotated[str | None, text("D", "auto (default), cpu, cuda or mps.")]
 
 # Which agent.
 RunFolder = Annotated[
-    Path | None, typer.Argument(metavar="[RUN]", help="A run folder. Default: the newest in ./runs.")
+    Path | None,
+    typer.Argument(metavar="[RUN]", help="A run folder. Default: the newest in ./runs."),
 ]
 Checkpoint = Annotated[str | None, text("NAME", "best (default), latest, or a kept step.")]
 Pretrained = Annotated[bool, flag("--pretrained", "Use the agents that come with mariorl.")]
@@ -43,9 +46,13 @@ BundledObs = Annotated[str | None, text("O", "With --pretrained: pixels or tiles
 # How it plays.
 PlayEngine = Annotated[str | None, text("E", "nespy (default) or fast.")]
 Deterministic = Annotated[bool, flag("--deterministic", "Always take the likeliest action.")]
-Sticky = Annotated[str | None, text("P", "The chance that buttons stick for a frame. Default: 0.25.")]
+Sticky = Annotated[
+    str | None, text("P", "The chance that buttons stick for a frame. Default: 0.25.")
+]
 IdleFrames = Annotated[str | None, text("N", "First wait up to N frames. Default: 30.")]
-Overlay = Annotated[bool, flag("--overlay", "Show the buttons, and what the network sees and thinks.")]
+Overlay = Annotated[
+    bool, flag("--overlay", "Show the buttons, and what the network sees and thinks.")
+]
 
 _PLAY = ("checkpoint", "pretrained", "obs", "stage", "seed", "engine", "deterministic", "sticky")
 _TRAIN = ("stage", "engine", "obs", "actions", "steps", "minutes", "target", "seed", "device")
@@ -63,4 +70,6 @@ def training(context: typer.Context) -> dict[str, Any]:
     given = context.params
     flags = sources.assignments(given["assignments"] or ())
     flags |= sources.normalised({key: given[key] for key in _TRAIN})
-    return sources.given(given["preset"], given["config"] and Path(given["config"]).expanduser(), flags)
+    return sources.given(
+        given["preset"], given["config"] and Path(given["config"]).expanduser(), flags
+    )

@@ -32,14 +32,21 @@ class _Lines(Watcher):
     def describe(self, row: Row, spent: float) -> tuple[str, str]:
         """The pace of the last updates, and how the last training episodes went."""
         self._recent.append((row["step"], row["seconds"], spent))
-        steps, seconds, share = (b - a for a, b in zip(self._recent[0], self._recent[-1], strict=True))
+        steps, seconds, share = (
+            b - a for a, b in zip(self._recent[0], self._recent[-1], strict=True)
+        )
         pace = f"{terminal.clock(row['seconds'])}  step {row['step']:,}"
         pace += f"  {steps / seconds:,.0f} steps/s" if seconds > 0 else ""
-        pace += f"  at most {terminal.clock((1 - spent) * seconds / share)} left" if share > 0 else ""
+        pace += (
+            f"  at most {terminal.clock((1 - spent) * seconds / share)} left" if share > 0 else ""
+        )
         if math.isnan(row.get("clear_rate", math.nan)):
             return pace, "no episode has ended yet"
         who = "teacher" if "student_kl" in row else "training"
-        return pace, f"{who} clears {row['clear_rate']:.0%}, gets {row['mean_progress']:,.0f} pixels"
+        return (
+            pace,
+            f"{who} clears {row['clear_rate']:.0%}, gets {row['mean_progress']:,.0f} pixels",
+        )
 
     def update(self, row: Row, spent: float) -> None:
         parts = self.describe(row, spent)
@@ -51,7 +58,9 @@ class _Lines(Watcher):
         kind = "fresh episodes" if row["purpose"] == "confirm" else "episodes"
         self.say(
             f"{terminal.clock(row['seconds'])}  step {row['step']:,}: clears {row['clears']} of "
-            f"{row['episodes']} {kind}, gets {row['mean_progress']:,.0f} pixels{' (best)' * is_best}"
+            f"{row['episodes']} {kind}, gets {row['mean_progress']:,.0f} pixels"
+            + " (best)"
+            * is_best
         )
 
 

@@ -12,16 +12,24 @@ from mariorl.errors import InputError
 def record(
     context: typer.Context,
     run: o.RunFolder = None,
-    out: Annotated[Path, o.text("DIR", "Where videos and tapes go. Default: video/.")] = Path("video"),
-    episodes: Annotated[str | None, o.text("N", "Film N episodes of each stage. Default: 1.")] = None,
+    out: Annotated[Path, o.text("DIR", "Where videos and tapes go. Default: video/.")] = Path(
+        "video"
+    ),
+    episodes: Annotated[
+        str | None, o.text("N", "Film N episodes of each stage. Default: 1.")
+    ] = None,
     episode: Annotated[str | None, o.text("I", "Film episode I of eval, counted from 0.")] = None,
     until_clear: Annotated[
         bool, o.flag("--until-clear", "Film only the first clear, in 100 tries or --episodes.")
     ] = False,
     gif: Annotated[bool, o.flag("--gif", "Write a GIF instead of an MP4.")] = False,
     overlay: o.Overlay = False,
-    reel: Annotated[bool, o.flag("--reel", "Film the run from its first weights to its best.")] = False,
-    scale: Annotated[str | None, o.text("N", "Enlarge N times. Default: 3, or 1 for a GIF.")] = None,
+    reel: Annotated[
+        bool, o.flag("--reel", "Film the run from its first weights to its best.")
+    ] = False,
+    scale: Annotated[
+        str | None, o.text("N", "Enlarge N times. Default: 3, or 1 for a GIF.")
+    ] = None,
     checkpoint: o.Checkpoint = None,
     pretrained: o.Pretrained = False,
     obs: o.BundledObs = None,
@@ -39,7 +47,9 @@ def record(
     options |= {"until_clear": until_clear, "overlay": overlay}
     if not reel:
         videos = api.record(run, out=out, gif=gif, scale=scale, **options)
-    elif unused := [key for key, value in options.items() if value and key not in ("stage", "engine")]:
+    elif unused := [
+        key for key, value in options.items() if value and key not in ("stage", "engine")
+    ]:
         flag = unused[0].replace("_", "-")
         raise InputError(f"--reel films episodes that a run has stored: leave out --{flag}")
     else:

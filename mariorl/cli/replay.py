@@ -40,7 +40,7 @@ def replay(
     if json:
         terminal.print_json(summary)
         return
-    print(f"{loaded.stage}: {summary['outcome']} after {summary['frames']:,} frames, at x={summary['x']}")
+    print("{}: {outcome} after {frames:,} frames, at x={x}".format(loaded.stage, **summary))
     if loaded.source == "search":
         print("This is a route found by search, not an agent's play.")
     if out:

@@ -41,7 +41,9 @@ def command(*words: object) -> str:
 def clock(seconds: float) -> str:
     """Such as `2:05`, or `1:02:05`."""
     minutes, rest = divmod(round(seconds), 60)
-    return f"{minutes}:{rest:02}" if minutes < 60 else f"{minutes // 60}:{minutes % 60:02}:{rest:02}"
+    return (
+        f"{minutes}:{rest:02}" if minutes < 60 else f"{minutes // 60}:{minutes % 60:02}:{rest:02}"
+    )
 
 
 def rate(summary: dict[str, Any]) -> str:

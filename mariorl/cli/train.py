@@ -30,8 +30,12 @@ def train(
     target: o.Target = None,
     seed: o.Seed = None,
     device: o.Device = None,
-    run: Annotated[Path | None, o.text("DIR", "The run's folder. Default: a new one in ./runs.")] = None,
-    resume: Annotated[bool, o.flag("--resume", "Go on with the run, or with the newest one.")] = False,
+    run: Annotated[
+        Path | None, o.text("DIR", "The run's folder. Default: a new one in ./runs.")
+    ] = None,
+    resume: Annotated[
+        bool, o.flag("--resume", "Go on with the run, or with the newest one.")
+    ] = False,
     init: Annotated[Path | None, o.text("RUN", "Start from another run's best weights.")] = None,
 ) -> int:
     """Train an agent."""

@@ -34,4 +34,7 @@ def watch(
     limit = protocol.episodes if episodes else None
     for agent, played in watching.watch(lambda: api.cast(chosen, options), overlay, limit):
         result = played.result
-        print(f"{result.start.stage}, step {agent.step:,}: {result.outcome} at x={result.x}", flush=True)
+        print(
+            f"{result.start.stage}, step {agent.step:,}: {result.outcome} at x={result.x}",
+            flush=True,
+        )

@@ -6,7 +6,9 @@ from decimal import Decimal
 
 from mariorl.errors import InputError, quoted
 
-_COUNT = re.compile(r"((?:\d{1,3}(?:[_, ]\d{3})+|\d+)(?:\.\d+)?(?:e\+?\d{1,2})?) ?([km]?)", re.ASCII)
+_COUNT = re.compile(
+    r"((?:\d{1,3}(?:[_, ]\d{3})+|\d+)(?:\.\d+)?(?:e\+?\d{1,2})?) ?([km]?)", re.ASCII
+)
 _RATE = re.compile(r"(\d+\.?\d*(?:e-?\d{1,3})?|\.\d+) ?(%?)", re.ASCII)
 _FACTORS = {"": 1, "k": 1_000, "m": 1_000_000}
 _LONGEST = 40

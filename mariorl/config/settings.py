@@ -198,7 +198,7 @@ class Settings(Choices):
             "steps, minutes and target are all off, so the run would never end: set one": (
                 self.steps is None and self.minutes is None and self.target is None
             ),
-            f"n_envs x n_steps is {rollout:,}, over the limit of {MAX_ROLLOUT_STEPS:,}: lower one": (
+            f"n_envs x n_steps is {rollout:,}, above the limit, {MAX_ROLLOUT_STEPS:,}: lower one": (
                 rollout > MAX_ROLLOUT_STEPS
             ),
             f"batch_size {self.batch_size} does not divide n_envs x n_steps ({rollout}): "
@@ -211,7 +211,12 @@ class Settings(Choices):
             ),
             "teacher, network, screen and max_pool apply only to pixels: unset them for tiles": (
                 self.obs == "tiles"
-                and (self.teacher or self.max_pool or self.network != "default" or self.screen != "cropped")
+                and (
+                    self.teacher
+                    or self.max_pool
+                    or self.network != "default"
+                    or self.screen != "cropped"
+                )
             ),
             "max_pool needs two frames in a step: raise frame_skip": (
                 self.max_pool and self.frame_skip < 2

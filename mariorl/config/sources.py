@@ -61,9 +61,19 @@ def given(preset: str | None, file: Path | None, flags: Values) -> dict[str, Any
     if preset is not None and name not in PRESETS:
         raise InputError(f"unknown preset {quoted(preset)}: use one of {', '.join(PRESETS)}")
     values: dict[str, Any] = {}
-    for layer in (read(PRESETS[name]) if name else {}, read(file) if file else {}):
+    for layer in (
+        read(PRESETS[name]) if name else {},
+        read(file) if file else {},
+        normalised(flags),
+    ):
+        if (
+            "steps" not in layer
+            and "minutes" in layer
+            and checked(Choices, {"minutes": layer["minutes"]}).minutes
+        ):
+            values.pop("steps", None)  # minutes alone lift the step limit, wherever that came from
         values |= layer
-    return values | normalised(flags)
+    return values
 
 
 def checked[M: Model](model: type[M], values: Values) -> M:
@@ -107,12 +117,16 @@ def resolve(values: Values, on_gpu: bool = False) -> Settings:
     if asked.obs == "pixels" and not defaults["teacher"]:
         defaults |= _FROM_PIXELS
     rollout = asked.n_steps * (asked.n_envs if "n_envs" in values else defaults["n_envs"])
-    largest = min(rollout, defaults.get("batch_size", asked.batch_size) * (games // asked.n_envs or 1))
+    largest = min(
+        rollout, defaults.get("batch_size", asked.batch_size) * (games // asked.n_envs or 1)
+    )
     defaults["batch_size"] = next(n for n in range(largest, 0, -1) if rollout % n == 0)
     return checked(Settings, defaults | dict(values))
 
 
 def to_toml(settings: Settings) -> str:
     """Every setting, in a form that `read` takes back."""
-    values = {key: "off" if value is None else value for key, value in settings.model_dump().items()}
+    values = {
+        key: "off" if value is None else value for key, value in settings.model_dump().items()
+    }
     return tomli_w.dumps(values)

@@ -43,7 +43,9 @@ class Result:
     tape: Tape
 
     @classmethod
-    def of(cls, start: Start, episode: Any, reward: float, steps: int, idle: int, tape: bytes) -> "Result":
+    def of(
+        cls, start: Start, episode: Any, reward: float, steps: int, idle: int, tape: bytes
+    ) -> "Result":
         """Read an `Episode` record."""
         place = (int(episode[key]) for key in ("progress", "area", "x", "y"))
         progress, area, x, y = place

@@ -67,7 +67,9 @@ def _keep_picture(canvas: Canvas, picture: Array, over_last: bool) -> None:
 @inline
 def _observe_tiles(slot: Slot) -> None:
     if slot.wants_tiles:
-        tiles.observe(slot.game.console.ram, slot.game.episode.buttons, slot.game.tracks, slot.tiles)
+        tiles.observe(
+            slot.game.console.ram, slot.game.episode.buttons, slot.game.tracks, slot.tiles
+        )
 
 
 @kernel
@@ -117,13 +119,22 @@ def _step(slot: Slot, machine: Machine, picture: Array) -> None:
 
 @parallel_kernel
 def step(
-    slots: Array, cartridges: Array, canvases: Array, rules: Array, waypoints: Array, pictures: Array
+    slots: Array,
+    cartridges: Array,
+    canvases: Array,
+    rules: Array,
+    waypoints: Array,
+    pictures: Array,
 ) -> None:
     """Play one step of every unfinished game, with a thread for each canvas."""
     threads = len(canvases)
     for thread in prange(threads):
         for index in range(thread, len(slots), threads):
-            _step(slots[index], (cartridges[0], canvases[thread], rules[0], waypoints), pictures[index])
+            _step(
+                slots[index],
+                (cartridges[0], canvases[thread], rules[0], waypoints),
+                pictures[index],
+            )
 
 
 @subroutine

@@ -40,7 +40,9 @@ def sampled(settings: GameSettings) -> tuple[Array, Array]:
 def frames(settings: GameSettings, samples: Array, buttons: Array) -> Array:
     """An 84x84 frame for each game, from its grey samples, which may be changed in place."""
     if settings.screen == "whole":
-        return np.stack([cv2.resize(s, (SIDE, SIDE), interpolation=cv2.INTER_AREA) for s in samples])
+        return np.stack(
+            [cv2.resize(s, (SIDE, SIDE), interpolation=cv2.INTER_AREA) for s in samples]
+        )
     samples[:, -1] = _BUTTON_ROWS[buttons]
     return samples
 

@@ -31,7 +31,9 @@ class MarioEnv(gymnasium.Env[Array, np.int64]):
     def __init__(self, render_mode: str | None = None, **settings: Any) -> None:
         game = sources.game(settings)
         if game.engine != "fast":
-            raise InputError("this environment runs on the fast engine: use make_vec_env for nes-py")
+            raise InputError(
+                "this environment runs on the fast engine: use make_vec_env for nes-py"
+            )
         self._dealer = _OnRequest(game.stages)
         self._games = FastVecEnv(game, 1, self._dealer)
         self.observation_space = self._games.observation_space

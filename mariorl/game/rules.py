@@ -69,7 +69,7 @@ def _new_ground(episode: Episode, area: int, x: int) -> int:
 
 @inline
 def _along_route(ram: Array, episode: Episode, waypoints: Array) -> int:
-    """Pixels of the route up to the last waypoint that Mario is on, so a wrong lane earns nothing."""
+    """Pixels of the route up to a waypoint that Mario is on, so a wrong lane earns nothing."""
     lane, x, y = at.lane(ram), at.x_of(ram, at.MARIO), at.y_of(ram, at.MARIO)
     reached = episode.waypoint
     for index in range(min(reached + WAYPOINTS_AHEAD, episode.waypoints_end - 1), reached, -1):

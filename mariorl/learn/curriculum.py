@@ -5,6 +5,7 @@ from: the route's, those of the agent's own clears, and moments shortly before i
 policy sees none of this, and evaluation never uses it.
 """
 
+import os
 from collections import deque
 from dataclasses import dataclass
 from typing import Any
@@ -19,14 +20,15 @@ from mariorl.game.tapes import Tape
 from mariorl.learn import route
 from mariorl.nes.state import Array
 
-import os
-E=lambda k,d: float(os.environ.get(k,d))
+E = lambda k, d: float(os.environ.get(k, d))
 SEGMENT_PIXELS = 96
 _OWN_SNAPSHOTS = 24  # kept for each segment
+_FROM_ROUTE = 0.15  # the least share of starts from the route
 _MEMORY = 0.97  # of a segment's record, at each attempt
-_MOST_PRACTICE, _LEAST_PRACTICE = E("MP",0.8), E("LP",0.5)  # shares of the games
-_PRACTICE_STEPS = E("PS",96)
+_MOST_PRACTICE, _LEAST_PRACTICE = E("MP", 0.8), E("LP", 0.5)  # shares of the games
+_PRACTICE_STEPS = E("PS", 96)
 _ROLLOUTS_PER_CLEAR = 8  # replaying a clear for its snapshots costs about as much as 600 steps
+_PRACTICE_WEIGHT = 0.25  # of practice beside a true start, whose luck and timing are the real ones
 _MOVING = 40  # frames since the last progress, beyond which a snapshot may be a dead end
 _SLOWEST = 1.2  # pixels a frame, on average, below which a snapshot leaves too little time
 
@@ -42,7 +44,11 @@ class Course:
         self.failure, self._attempts = self.record
         self._route: list[list[Any]] = [[] for _ in range(count)]
         self._own: list[deque[Any]] = [deque(maxlen=_OWN_SNAPSHOTS) for _ in range(count)]
-        for game in trail[trail["episode"]["outcome"] == UNFINISHED]:
+        outcomes = trail["episode"]["outcome"]
+        self.path = [i for i in route.without_detours(trail) if outcomes[i] == UNFINISHED]
+        """Which of the trail's snapshots lie on the direct way."""
+        trail["episode"]["frames_waited"] = 0
+        for game in (trail[index] for index in self.path):
             self._route[self.segment(game["episode"]["progress"])].append(game)
 
     def segment(self, progress: int) -> int:
@@ -58,17 +64,18 @@ class Course:
         """Add one of the agent's own snapshots, if it is a fair place to start from."""
         episode = game["episode"]
         in_time = episode["frames"] < 600 + episode["progress"] / _SLOWEST
-        if episode["footing"] and episode["frames_waited"] < _MOVING and in_time:
+        if episode["frames_waited"] < _MOVING and in_time:
             self._own[self.segment(episode["progress"])].append(game.copy())
 
-    def count(self, start: int, end: int, failed: bool) -> None:
+    def count(self, start: int, end: int, failed: bool, weight: float) -> None:
         """Count an attempt that went from one progress to another."""
         first, last = self.segment(start), self.segment(end)
-        tried = slice(first + (first < last and start > 0), last + (failed or last == len(self.failure) - 1))
-        self._attempts[tried] = self._attempts[tried] * _MEMORY + 1
-        self.failure[tried] *= 1 - 1 / self._attempts[tried]
-        if failed:
-            self.failure[last] += 1 / self._attempts[last]
+        # Only segments that it entered by itself count; a snapshot may lie past the danger.
+        tried = slice(first + (start > 0), last + (failed or last == len(self.failure) - 1))
+        self._attempts[tried] = self._attempts[tried] * _MEMORY**weight + weight
+        self.failure[tried] *= 1 - weight / self._attempts[tried]
+        if failed and tried.start <= last:
+            self.failure[last] += weight / self._attempts[last]
 
     def snapshot(self, random: np.random.Generator) -> Any:
         """A start from which failure is likely within the next few segments."""
@@ -76,7 +83,9 @@ class Course:
         weights = danger * [bool(a or b) for a, b in zip(self._route, self._own, strict=True)]
         index = random.choice(len(weights), p=weights / weights.sum())
         own, given = self._own[index], self._route[index]
-        pool = given if given and random.random() * (len(own) + 8) < 8 else own
+        # The agent's own snapshots are more like what it will meet, unless it is stuck there.
+        from_route = max(self.failure[index : index + 2].max(), _FROM_ROUTE)
+        pool = given if given and (not own or random.random() < from_route) else own
         return pool[random.integers(len(pool))]
 
 
@@ -98,7 +107,9 @@ class Curriculum(Dealer):
             spans[tape.stage] = range(first, first + len(guides[-1])) or range(0)
         self.waypoints = np.concatenate(guides)
         self._tracer = Tracer(None, self.waypoints)
-        self.courses = {t.stage: Course(self._trail(t, spans[t.stage]), spans[t.stage]) for t in routes}
+        self.courses = {
+            t.stage: Course(self._trail(t, spans[t.stage]), spans[t.stage]) for t in routes
+        }
         self._games = games
         self._attempts: dict[int, _Attempt] = {}
         self._earlier: deque[Array] = deque(maxlen=2)  # all games, at the last rollouts' ends
@@ -127,13 +138,21 @@ class Curriculum(Dealer):
         self._record(result.start, result.progress, not result.cleared)
         if result.cleared and result.start.snapshot is None:
             self._clears[result.start.stage] = result.tape
-        elif not result.cleared and self._attempts[game].rollouts >= len(self._earlier) > 1:
-            self.courses[result.start.stage].keep(self._earlier[0][game])
+        elif not result.cleared and (
+            result.start.snapshot is None or self.random.random() < _PRACTICE_WEIGHT
+        ):
+            self._keep_earlier(game)
+
+    def _keep_earlier(self, game: int) -> None:
+        """Keep the game as it was a rollout or more ago, when it cannot yet have been doomed."""
+        attempt = self._attempts[game]
+        if attempt.rollouts >= len(self._earlier) > 1:
+            self.courses[attempt.start.stage].keep(self._earlier[0][game])
 
     def _record(self, start: Start, progress: int, failed: bool) -> None:
         began = 0 if start.snapshot is None else start.snapshot["episode"]["progress"]
         course = self.courses[start.stage]
-        course.count(began, progress, failed)
+        course.count(began, progress, failed, 1 if start.snapshot is None else _PRACTICE_WEIGHT)
 
     def between_rollouts(self, env: FastVecEnv, steps: int) -> Array:
         """Deal again the games whose practice is over; returns all observations.
@@ -150,8 +169,12 @@ class Curriculum(Dealer):
         over = []
         for game, attempt in self._attempts.items():
             attempt.rollouts += 1
+            if attempt.start.snapshot is None:
+                self._keep_earlier(game)
             episode = env.games["episode"][game]
-            is_due = attempt.start.snapshot is not None and attempt.rollouts * steps >= _PRACTICE_STEPS
+            is_due = (
+                attempt.start.snapshot is not None and attempt.rollouts * steps >= _PRACTICE_STEPS
+            )
             if is_due and episode["frames_waited"] < _MOVING:
                 self._record(attempt.start, episode["progress"], failed=False)
                 over.append(game)

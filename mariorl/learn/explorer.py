@@ -37,7 +37,9 @@ class _Search:
     def __init__(self, tracer: Tracer, start: Any, buttons: tuple[int, ...], haste: float) -> None:
         self._tracer, self._haste = tracer, haste
         self._buttons = np.array(buttons, np.uint8)
-        liking = np.array([1 + 2 * (b == DOWN) + 2 * bool(b & RIGHT) * (1 + bool(b & B)) for b in buttons])
+        liking = np.array(
+            [1 + 2 * (b == DOWN) + 2 * bool(b & RIGHT) * (1 + bool(b & B)) for b in buttons]
+        )
         self._liking = liking / liking.sum()
         self._index: dict[int, int] = {}
         self._places = [_Place(start, b"")]
@@ -73,7 +75,9 @@ class _Search:
         def way_to(row: int, step: int) -> bytes:
             return (origins[row].buttons + rows[row].tobytes())[: frames[row][step]]
 
-        if clears := [way_to(row, -1) for row in np.flatnonzero(episodes["outcome"][:, -1] == CLEAR)]:
+        if clears := [
+            way_to(row, -1) for row in np.flatnonzero(episodes["outcome"][:, -1] == CLEAR)
+        ]:
             return min(clears, key=len)
         usable = episodes["footing"] & (episodes["outcome"] == UNFINISHED)
         # A place from which this very try died at once is probably past saving.

@@ -4,6 +4,8 @@ Some moves, such as pressing down on one pipe, are too rare to be found by chanc
 has settled. The nudge fades as soon as the agent starts to get past.
 """
 
+import os
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -13,9 +15,10 @@ from mariorl.learn.curriculum import Course
 from mariorl.learn.ppo import FastPPO
 from mariorl.nes.jit import records
 
-import os
-_WEIGHT = float(os.environ.get("IW",0.01))  # of one segment that is never passed, beside PPO's loss
-_STUCK = float(os.environ.get("IS",0.5))  # the rate of failure at which the nudge begins
+_WEIGHT = float(
+    os.environ.get("IW", 0.05)
+)  # of one segment that is never passed, beside PPO's loss
+_STUCK = float(os.environ.get("IS", 0.5))  # the rate of failure at which the nudge begins
 _BATCH = 64
 
 
@@ -26,12 +29,14 @@ class Imitation:
         self._ppo, self._courses = ppo, courses
         seen, pressed, segments, first = [], [], [], 0
         for course in courses:
-            tracks = records(tiles.Tracks)[0]
-            for game, after in zip(course.trail, course.trail["episode"][1:], strict=False):
-                seen.append(np.empty(tiles.SIZE, np.int16))
-                tiles.observe(game["console"]["ram"], game["episode"]["buttons"], tracks, seen[-1])
-                pressed.append(ppo.settings.buttons.index(after["buttons"]))
-                segments.append(first + course.segment(game["episode"]["progress"]))
+            tracks, episodes = records(tiles.Tracks)[0], course.trail["episode"]
+            views = np.empty((len(episodes), tiles.SIZE), np.int16)
+            for game, view in zip(course.trail, views, strict=True):
+                tiles.observe(game["console"]["ram"], game["episode"]["buttons"], tracks, view)
+            for index in course.path[:-1]:
+                seen.append(views[index])
+                pressed.append(ppo.settings.buttons.index(episodes["buttons"][index + 1]))
+                segments.append(first + course.segment(episodes["progress"][index]))
             first += len(course.failure)
         self._seen = torch.as_tensor(np.array(seen), device=ppo.device)
         self._pressed = torch.as_tensor(pressed, device=ppo.device)

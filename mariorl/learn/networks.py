@@ -21,16 +21,14 @@ class TileNet(BaseFeaturesExtractor):
 
     def __init__(self, space: spaces.Box, one: int, width: int = 256) -> None:
         super().__init__(space, width)
-        import os
-        a, b, c = map(float, os.environ.get("SC", "1,1,1").split(","))
-        self.scale = torch.tensor([a] * 288 + [b] * 720 + [c] * 16) / one
+        self.scale = 1 / one
         self.layers = nn.Sequential(
-            nn.Linear(space.shape[0], width), nn.LayerNorm(width), nn.ReLU(),
-            nn.Linear(width, width), nn.ReLU(),
+            nn.Linear(space.shape[0], 192), nn.LayerNorm(192), nn.ReLU(),
+            nn.Linear(192, width), nn.ReLU(),
         )  # fmt: skip
 
     def forward(self, observations: Tensor) -> Tensor:
-        features: Tensor = self.layers(observations.to(_compute_type(observations)) * self.scale.to(_compute_type(observations)))
+        features: Tensor = self.layers(observations.to(_compute_type(observations)) * self.scale)
         return features
 
 

@@ -38,7 +38,10 @@ class Optimizer(torch.optim.Adam):
                 state = self.state[weight]
                 state["exp_avg"] = torch.zeros_like(weight)
                 if weight not in self._orthogonal:
-                    state["exp_avg_sq"], state["step"] = torch.zeros_like(weight), weight.new_zeros(())
+                    state["exp_avg_sq"], state["step"] = (
+                        torch.zeros_like(weight),
+                        weight.new_zeros(()),
+                    )
 
     def tensors(self) -> dict[str, Tensor]:
         """The live state."""

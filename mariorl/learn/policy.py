@@ -45,7 +45,11 @@ class Policy(ActorCriticPolicy):
         log_probs, values = self.heads(obs)
         log_probs = self.second_opinion(log_probs)
         # Gumbel noise makes the largest a sample, with no wait for the device.
-        scores = log_probs if deterministic else log_probs - torch.empty_like(log_probs).exponential_().log()
+        scores = (
+            log_probs
+            if deterministic
+            else log_probs - torch.empty_like(log_probs).exponential_().log()
+        )
         actions = scores.argmax(-1, keepdim=True)
         return actions[:, 0], values, log_probs.gather(1, actions)[:, 0]
 

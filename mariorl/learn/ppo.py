@@ -71,7 +71,7 @@ class FastPPO(PPO):
         return True
 
     def minibatches(self, size: int, epochs: int = 1) -> Iterator[Tensor]:
-        """The rollout's rows, shuffled: at least one batch, and then for as long as `go_on` allows."""
+        """The rollout's rows, shuffled: one batch, and more for as long as `go_on` allows."""
         for _ in range(epochs):
             order = torch.as_tensor(self.shuffler.permutation(self.n_envs * self.n_steps))
             for rows in order.to(self.device).split(size):
@@ -95,7 +95,9 @@ class FastPPO(PPO):
             return
         self.policy.set_training_mode(True)
         stored = self.rollout_buffer
-        measured = [self._descend(rows) for rows in self.minibatches(self.batch_size, self.n_epochs)]
+        measured = [
+            self._descend(rows) for rows in self.minibatches(self.batch_size, self.n_epochs)
+        ]
         self._n_updates += self.n_epochs
         explained = 1 - stored.advantages.var() / stored.returns.var().clamp_min(1e-12)
         size = torch.nn.utils.get_total_norm(self.policy.parameters())

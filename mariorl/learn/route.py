@@ -18,9 +18,13 @@ _WAYPOINT_SPACING = 8
 
 
 def cells(games: Array) -> Array:
-    """A number for each game's place: lane, where the next pipe leads, and 16-pixel square."""
+    """A number for each game's place: its lane, where the next pipe leads, and a 16-pixel square.
+
+    Coins count too, since a hidden block that has given one can then be stood on.
+    """
     episodes = games["episode"]
-    place: Array = (episodes["lane"] << 16 | episodes["next_pipe"]) << 16
+    coins = games["console"]["ram"][..., at.COINS]
+    place: Array = ((episodes["lane"] << 16 | episodes["next_pipe"]) << 8 | coins) << 16
     return place | (episodes["x"] // CELL & 0x3FF) << 6 | episodes["y"] // CELL & 0x3F
 
 
@@ -35,16 +39,22 @@ def is_maze(trail: Array) -> bool:
     return bool(trail["console"]["ram"][:, at.MAZE_CHECK_AHEAD].any())
 
 
-def waypoints(trail: Array) -> Array:
-    """The trail's path as `Waypoint`s, less every detour that comes back to where it began."""
+def without_detours(trail: Array) -> list[int]:
+    """The trail's indices, less those of every detour that comes back to where it began."""
     episodes, places = trail["episode"], cells(trail).tolist()
     last_visit = {place: i for i, place in enumerate(places) if episodes["footing"][i]}
     path, index = [], 0
     while index < len(trail):
         if episodes["footing"][index]:
             index = last_visit[places[index]]
-        path.append(episodes[index])
+        path.append(index)
         index += 1
+    return path
+
+
+def waypoints(trail: Array) -> Array:
+    """The trail's path, without its detours, as `Waypoint`s."""
+    path = trail["episode"][without_detours(trail)]
     points = [(path[0]["lane"], path[0]["x"], path[0]["y"], 0)]
     distance = 0
     for before, here in pairwise(path):

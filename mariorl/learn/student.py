@@ -4,6 +4,8 @@ As the teacher gets good, the student plays more and more of the rollouts itself
 taught what to do after its own mistakes. PPO learns only from the teacher's own rollouts.
 """
 
+import os
+
 import torch
 from torch import Tensor
 
@@ -11,11 +13,14 @@ from mariorl.envs.fast import FastVecEnv
 from mariorl.learn import optimizer, policy, rollouts
 from mariorl.learn.ppo import FastPPO, check_finite
 
-import os
-_LEARNING_RATE = float(os.environ.get("SLR",3e-3))
-_BATCH = int(os.environ.get("SB",256))
-_MOST_TURNS = float(os.environ.get("ST",0.75))  # the share of rollouts that the student plays, at most
-_OWN_WEIGHT = float(os.environ.get("SO",1))  # of the student's own advantage, beside the teacher's word
+_LEARNING_RATE = float(os.environ.get("SLR", 3e-3))
+_BATCH = int(os.environ.get("SB", 256))
+_MOST_TURNS = float(
+    os.environ.get("ST", 0.75)
+)  # the share of rollouts that the student plays, at most
+_TRUST = float(
+    os.environ.get("TR", 0.7)
+)  # the clear rate at which the teacher starts to give up turns
 _VALUE_WEIGHT = 0.1  # the student's value is for show; it must not crowd out the actions
 
 
@@ -30,7 +35,7 @@ class Student:
         self.optimizer = optimizer.build(self.policy, teacher.settings, _LEARNING_RATE)
         count = teacher.n_envs * teacher.n_steps
         self._pixels = rollouts.storage(count, self.policy.observation_space, teacher.device)
-        self._turns_owed = 0.0
+        self._turns_owed, self._trusts = 0.0, False
         teacher.policy.second_opinion = self._look  # type: ignore[method-assign]
 
     def _look(self, log_probs: Tensor) -> Tensor:
@@ -47,14 +52,13 @@ class Student:
         gaps: list[Tensor] = []
         for rows in teacher.minibatches(_BATCH):
             log_probs, values = self.policy.heads(self._pixels.index_select(0, rows))
-            loss = gap = (wanted[rows].exp() * (wanted[rows] - log_probs)).sum(1).mean()
-            if not teacher.is_playing:
-                loss = loss + _OWN_WEIGHT * teacher.clipped_loss(log_probs, rows)[0]
+            gap = (wanted[rows].exp() * (wanted[rows] - log_probs)).sum(1).mean()
             self.optimizer.zero_grad()
-            (loss + _VALUE_WEIGHT * torch.nn.functional.mse_loss(values, worth[rows])).backward()
+            (gap + _VALUE_WEIGHT * torch.nn.functional.mse_loss(values, worth[rows])).backward()
             self.optimizer.step()
             gaps.append(gap.detach())
         check_finite(mean := torch.stack(gaps).mean().item())
         teacher.logger.record("train/student_kl", mean)
-        turns, self._turns_owed = divmod(self._turns_owed + min(2 * mastery, 1) * _MOST_TURNS, 1)
+        self._trusts |= mastery >= _TRUST
+        turns, self._turns_owed = divmod(self._turns_owed + _MOST_TURNS * self._trusts, 1)
         teacher.is_playing = not turns

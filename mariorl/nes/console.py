@@ -20,7 +20,9 @@ def power_on(cartridges: Any) -> Any:
     consoles["cpu"]["result"] = 1
     consoles["cpu"]["other_flags"] = cpu.NO_INTERRUPTS
     consoles["ppu"]["line"] = ppu.PRE_RENDER_LINE
-    consoles["ppu"]["mask"] = picture.SHOW_ALL | picture.BACKGROUND_AT_EDGE | picture.SPRITES_AT_EDGE
+    consoles["ppu"]["mask"] = (
+        picture.SHOW_ALL | picture.BACKGROUND_AT_EDGE | picture.SPRITES_AT_EDGE
+    )
     consoles["strobe"] = True
     return consoles
 

@@ -27,11 +27,19 @@ class Agent:
     policy: Policy
     step: int
 
-    def predict(self, observation: Array, deterministic: bool = False, **_: Any) -> tuple[Array, Any]:
+    def predict(
+        self, observation: Array, deterministic: bool = False, **_: Any
+    ) -> tuple[Array, Any]:
         """As SB3's `predict`: an action for an observation or for each of a batch, and no state."""
         return self.policy.predict(np.asarray(observation), deterministic=deterministic)
 
-    def play(self, protocol: Protocol, first: int = 0, keep_decisions: bool = False, games: int | None = None) -> Iterator[Played]:
+    def play(
+        self,
+        protocol: Protocol,
+        first: int = 0,
+        keep_decisions: bool = False,
+        games: int | None = None,
+    ) -> Iterator[Played]:
         """The protocol's episodes from number `first` on, as they end."""
         game, numbers = protocol.game(self.settings), range(first, first + protocol.episodes)
         starts = list(evaluation.starts(game.stages, numbers, protocol.seed))

@@ -89,7 +89,9 @@ def _time(model: PPO, seconds: float) -> _Stopwatch:
 
 
 def _stock(seconds: float) -> dict[str, Any]:
-    with closing(make_vec_env(GameSettings(engine="nespy"), machine.cores(), Dealer(("1-1",), 0))) as env:
+    with closing(
+        make_vec_env(GameSettings(engine="nespy"), machine.cores(), Dealer(("1-1",), 0))
+    ) as env:
         model = PPO("CnnPolicy", env, seed=0, **_STOCK)  # type: ignore[arg-type]
         model.set_logger(Logger(None, []))
         stopwatch = _time(model, seconds)

@@ -26,7 +26,10 @@ class Budget:
     def spent(self) -> float:
         """The share that is used of whichever budget is nearer its end."""
         steps, minutes = self._settings.steps, self._settings.minutes
-        shares = self._standing.step / steps if steps else 0, self.seconds / 60 / minutes if minutes else 0
+        shares = (
+            self._standing.step / steps if steps else 0,
+            self.seconds / 60 / minutes if minutes else 0,
+        )
         return min(max(shares), 1.0)
 
     def has_time(self) -> bool:

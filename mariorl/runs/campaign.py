@@ -81,7 +81,8 @@ def _connected(scheduler: str | None, workers: int) -> Iterator[Any]:
             client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
         except (OSError, ValueError):
             raise InputError(
-                f"no Dask scheduler answers at {quoted(scheduler)}: start one, or leave out --scheduler"
+                f"no Dask scheduler answers at {quoted(scheduler)}: "
+                "start one, or leave out --scheduler"
             ) from None
         yield stack.enter_context(client)
 

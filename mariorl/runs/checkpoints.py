@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import safetensors.torch
-import torch
 from pydantic import BaseModel, ConfigDict, Field
 from torch import Tensor, nn
 
@@ -60,7 +59,9 @@ class Checkpoint:
                     f"checkpoint {self.path} does not fit these settings at {prefix}.{key}: "
                     "use the obs, actions and network that it was trained with"
                 )
-        return {key: tensor.to(like[key].dtype) for key, tensor in found.items() if tensor is not None}
+        return {
+            key: tensor.to(like[key].dtype) for key, tensor in found.items() if tensor is not None
+        }
 
     def restore(self, prefix: str, network: nn.Module) -> None:
         """Load a network's weights."""
@@ -89,11 +90,15 @@ def load(path: Path) -> Checkpoint:
         raise InputError(f"there is no checkpoint {path}: train for longer, or pick another")
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"checkpoint {path} is over the limit of {MAX_BYTES:,} bytes: use another")
-    damaged = InputError(f"checkpoint {path} is damaged or cut short: use an intact copy, or another")
+    damaged = InputError(
+        f"checkpoint {path} is damaged or cut short: use an intact copy, or another"
+    )
     data = path.read_bytes()
     try:
         length = min(int.from_bytes(data[:8], "little"), _MAX_HEADER_BYTES)
-        header: dict[str, Any] = json.loads(json.loads(data[8 : 8 + length])["__metadata__"]["mariorl"])
+        header: dict[str, Any] = json.loads(
+            json.loads(data[8 : 8 + length])["__metadata__"]["mariorl"]
+        )
         files.check_version(header["format"], FORMAT, "checkpoint", path)
         checkpoint = Checkpoint(path, Standing(**header), safetensors.torch.load(data))
     except InputError:

@@ -36,7 +36,9 @@ class Run:
         """A file in the folder. A link that leads out of it is refused."""
         file = self.path / name
         if not file.resolve().is_relative_to(self.path.resolve()):
-            raise InputError(f"{file} is a link that leads out of the run: put the file itself there")
+            raise InputError(
+                f"{file} is a link that leads out of the run: put the file itself there"
+            )
         return file
 
     @property
@@ -97,10 +99,13 @@ class Run:
             lock.acquire()
         except filelock.Timeout:
             raise InputError(
-                f"{self.path} is being trained by another process: stop that one, or use another --run"
+                f"{self.path} is being trained by another process: "
+                "stop that one, or use another --run"
             ) from None
         except OSError as error:
-            raise InputError(f"cannot write to {self.path}: {error.strerror}; use another --run") from None
+            raise InputError(
+                f"cannot write to {self.path}: {error.strerror}; use another --run"
+            ) from None
         try:
             yield
         finally:
@@ -151,5 +156,7 @@ def expand(paths: list[Path]) -> list[Run]:
         else:
             runs.append(find(path))
     if not runs:
-        raise InputError(f"the campaign in {paths[0]} has no run yet: wait for its first checkpoint")
+        raise InputError(
+            f"the campaign in {paths[0]} has no run yet: wait for its first checkpoint"
+        )
     return list(dict.fromkeys(runs))

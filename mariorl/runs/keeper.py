@@ -60,12 +60,16 @@ class BestKeeper(EvalCallback):
         if every := self._settings.eval_every:
             return standing.step // every > standing.evaluated_step // every
         promising = target is not None and self._learner.mastery >= target
-        return since > standing.evaluation_cost * (_SPACING_WHEN_PROMISING if promising else _SPACING)
+        return since > standing.evaluation_cost * (
+            _SPACING_WHEN_PROMISING if promising else _SPACING
+        )
 
     def _play(self, episodes: int, stream: Stream) -> list[Played]:
         stages, seed = self._settings.stages, self._settings.seed
         starts = list(evaluation.starts(stages, range(episodes), seed, stream, self._standing.step))
-        played = list(evaluation.play(self._learner.policy, self.eval_env, starts, go_on=self.go_on))
+        played = list(
+            evaluation.play(self._learner.policy, self.eval_env, starts, go_on=self.go_on)
+        )
         return evaluation.in_order(played) if len(played) == len(starts) else []
 
     def evaluate(self, confirm: bool) -> None:

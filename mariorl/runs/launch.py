@@ -41,7 +41,7 @@ def plan(
     init: Path | str | None = None,
     here: bool = True,
 ) -> Plan:
-    """Check the given settings against each other, the folder and, if it trains `here`, the device."""
+    """Check the settings against each other, the folder and, to train `here`, the device."""
     if resume and init:
         raise InputError("--init starts a new run and --resume continues one: use one of them")
     if resume:
@@ -77,9 +77,13 @@ def _resumed(run: Run, values: sources.Values) -> Plan:
             )
     # A new budget replaces the old one whole, so that the other limit cannot end the run at once.
     changed = any(asked.get(key, value) != value for key, value in _budget(old).items())
-    new = sources.checked(Settings, old.model_dump() | dict.fromkeys(_budget(old) if changed else ()) | asked)
+    new = sources.checked(
+        Settings, old.model_dump() | dict.fromkeys(_budget(old) if changed else ()) | asked
+    )
     limits = zip(_budget(old).values(), _budget(new).values(), strict=True)
-    extended = any(before is not None and (after is None or after > before) for before, after in limits)
+    extended = any(
+        before is not None and (after is None or after > before) for before, after in limits
+    )
     return Plan(run, new, resume=True, extended=extended)
 
 

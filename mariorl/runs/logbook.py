@@ -24,7 +24,9 @@ class Logbook:
 
     def __init__(self, run: Run, step: int) -> None:
         self._run = run
-        kept = {table: [row for row in table.read(run) if row["step"] <= step] for table in tables.ALL}
+        kept = {
+            table: [row for row in table.read(run) if row["step"] <= step] for table in tables.ALL
+        }
         for table, rows in kept.items():
             table.replace(run, rows)
         self._events = run.file(f"{_EVENTS}.{time.time_ns()}")
@@ -69,7 +71,9 @@ class Logbook:
         score = evaluation.score(episodes)
         self._add(EVALUATIONS, row := score.summary() | when)
         for stage, own in score.by_stage().items():
-            best = max(own.results, key=lambda r: (r.cleared, -r.steps if r.cleared else r.progress))
+            best = max(
+                own.results, key=lambda r: (r.cleared, -r.steps if r.cleared else r.progress)
+            )
             best.tape.save(self._run.tape(standing.step, stage))
         return row
 

@@ -31,7 +31,9 @@ def route(run: Run, settings: Settings, stage: str, go_on: Callable[[], bool]) -
 def save(run: Run, name: str, standing: Standing, learner: Learner) -> None:
     """Write a checkpoint. Only `latest` holds more than weights."""
     parts = {key: checkpoints.weights(network) for key, (network, _) in learner.networks.items()}
-    checkpoints.save(run.checkpoint(name), standing, parts | (learner.state() if name == "latest" else {}))
+    checkpoints.save(
+        run.checkpoint(name), standing, parts | (learner.state() if name == "latest" else {})
+    )
 
 
 def restore(checkpoint: Checkpoint, learner: Learner) -> None:

@@ -50,7 +50,10 @@ class Table:
         if lines and not text.endswith("\n"):
             lines.pop()
         try:
-            rows = [{key: _value(key, row[key]) for key in self.columns} for row in csv.DictReader(lines)]
+            rows = [
+                {key: _value(key, row[key]) for key in self.columns}
+                for row in csv.DictReader(lines)
+            ]
             return [row | {"step": int(row["step"])} for row in rows]
         except (KeyError, ValueError, OverflowError, csv.Error):
             raise InputError(f"log {path} is damaged: use an intact copy, or delete it") from None
@@ -72,9 +75,11 @@ METRICS = Table("metrics.csv", (
     "student_kl",
 ))  # fmt: skip
 EVALUATIONS = Table("evaluations.csv", (
-    "step", "seconds", "purpose", "episodes", "clears", "clear_rate", "mean_reward", "mean_progress",
+    "step", "seconds", "purpose", "episodes", "clears", "clear_rate", "mean_reward",
+    "mean_progress",
 ))  # fmt: skip
 EPISODES = Table("episodes.csv", (
-    "step", "purpose", "stage", "episode", "outcome", "area", "x", "y", "progress", "frames", "reward",
+    "step", "purpose", "stage", "episode", "outcome", "area", "x", "y", "progress", "frames",
+    "reward",
 ))  # fmt: skip
 ALL = (METRICS, EVALUATIONS, EPISODES)

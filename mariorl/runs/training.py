@@ -52,11 +52,19 @@ class _Training:
         self.latest = found["latest"]
         self.standing = self.latest.standing if self.latest else Standing()
         if best := found["best"]:  # it is written first, so it may be the newer
-            self.standing.best, self.standing.best_step = best.standing.best, best.standing.best_step
+            self.standing.best, self.standing.best_step = (
+                best.standing.best,
+                best.standing.best_step,
+            )
         if plan.extended:
             self.standing.confirmed = 0.0
-        self.was_finished = not plan.extended and self.standing.finished and (
-            self.standing.finished != "target" or self.standing.confirmed >= (self.settings.target or 2)
+        self.was_finished = (
+            not plan.extended
+            and self.standing.finished
+            and (
+                self.standing.finished != "target"
+                or self.standing.confirmed >= (self.settings.target or 2)
+            )
         )
         self.budget = Budget(self.settings, self.standing, started)
         self.signalled = False
@@ -75,7 +83,9 @@ class _Training:
                 self._learn()
         rate = standing.best[0] if standing.best[0] >= 0 else None
         ending = standing.finished or "interrupted"
-        return Trained(self.run, ending, standing.step, standing.seconds, rate, bool(self.was_finished))
+        return Trained(
+            self.run, ending, standing.step, standing.seconds, rate, bool(self.was_finished)
+        )
 
     def _prepare(self) -> Learner:
         settings, routes = self.settings, []
@@ -83,8 +93,12 @@ class _Training:
             self.watcher.phase(f"Finding a route through {stage}")
             routes.append(storage.route(self.run, settings, stage, self.budget.has_time))
         self.watcher.phase("Starting the games")
-        network, episodes = (seeds.derive(settings.seed, s) for s in (Stream.NETWORK, Stream.EPISODES))
-        return Learner(settings, [r for r in routes if r] if all(routes) else [], (network, episodes))
+        network, episodes = (
+            seeds.derive(settings.seed, s) for s in (Stream.NETWORK, Stream.EPISODES)
+        )
+        return Learner(
+            settings, [r for r in routes if r] if all(routes) else [], (network, episodes)
+        )
 
     def _learn(self) -> None:
         learner, standing = self.learner, self.standing

@@ -1,4 +1,4 @@
-"""Plots of runs' logs. Runs that differ only in their seed are one line, in a band of their range."""
+"""Plots of runs' logs. Runs that differ only in their seed are one line, in a band."""
 
 import io
 from collections.abc import Mapping

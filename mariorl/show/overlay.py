@@ -14,7 +14,9 @@ from mariorl.runs.evaluation import Decision, Played
 
 _WIDTH = 200  # of the panel, in the console's pixels
 _BACKGROUND, _DIM, _TEXT, _LIT = (22, 24, 32), (70, 74, 88), (235, 235, 240), (252, 188, 60)
-_CHANNEL_COLOURS = np.array([(150, 150, 150), (80, 200, 120), (250, 160, 40), (250, 60, 60), (90, 150, 255)])
+_CHANNEL_COLOURS = np.array(
+    [(150, 150, 150), (80, 200, 120), (250, 160, 40), (250, 60, 60), (90, 150, 255)]
+)
 
 type Colour = tuple[int, int, int]
 
@@ -34,7 +36,9 @@ class Painter:
         """A line of ASCII, by the left end of its baseline."""
         place, size = (x * self._zoom, y * self._zoom), 0.27 * self._zoom
         weight = max(self._zoom * 2 // 3, 1)
-        cv2.putText(self.image, words, place, cv2.FONT_HERSHEY_SIMPLEX, size, colour, weight, cv2.LINE_AA)
+        cv2.putText(
+            self.image, words, place, cv2.FONT_HERSHEY_SIMPLEX, size, colour, weight, cv2.LINE_AA
+        )
 
     def picture(self, x: int, y: int, side: int, pixels: Array) -> None:
         """A square RGB picture, stretched without blur."""
@@ -67,13 +71,17 @@ def view(observation: Array) -> Array:
 
 
 def _panel(settings: GameSettings, decision: Decision, zoom: int) -> Array:
-    painter = Painter(np.full((SCREEN_HEIGHT * zoom, _WIDTH * zoom, 3), _BACKGROUND, np.uint8), zoom)
+    painter = Painter(
+        np.full((SCREEN_HEIGHT * zoom, _WIDTH * zoom, 3), _BACKGROUND, np.uint8), zoom
+    )
     painter.text(6, 11, f"sees {settings.obs}")
     painter.picture(6, 16, 84, view(decision.observation))
     painter.text(100, 11, "buttons")
     painter.text(100, 94, f"value {decision.value:+.2f}")
     spacing = min(132 // len(settings.buttons), 18)
-    for action, (buttons, chance) in enumerate(zip(settings.buttons, decision.probabilities, strict=True)):
+    for action, (buttons, chance) in enumerate(
+        zip(settings.buttons, decision.probabilities, strict=True)
+    ):
         y, colour = 106 + action * spacing, _LIT if action == decision.action else _TEXT
         painter.text(6, y + 8, actions.name(buttons), colour)
         painter.box(62, y + 1, 104, 8, _DIM)

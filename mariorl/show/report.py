@@ -13,6 +13,7 @@ from mariorl.envs.observations import STATUS_BAR_LINES
 from mariorl.envs.replay import Replay
 from mariorl.game.tapes import Tape
 from mariorl.runs.scores import wilson
+from mariorl.runs.tables import Row
 from mariorl.show import curves, findings, history, panorama, video
 from mariorl.show.history import History
 
@@ -22,7 +23,6 @@ MARKS = {
     "timeout": "#64d2ff", "warp": "#ffffff",
 }  # fmt: skip
 _ROW_PIXELS = 1280  # of a stage, in one row of its map
-_MARIO_MIDDLE = 8, 24
 
 
 def _embedded(kind: str, data: bytes) -> str:
@@ -43,6 +43,13 @@ def _film(tape: Tape) -> dict[str, Any]:
         return images | {"poster": _embedded("image/png", poster)} | replay.summary()
 
 
+def _mark(episode: Row, left: int) -> dict[str, Any]:
+    """Mario's middle, in a row of the map. A fall is marked at the bottom edge."""
+    x, y = episode["x"] + 8 - left, episode["y"] + 24 - STATUS_BAR_LINES
+    y = min(max(y, 8), panorama.HEIGHT - 8)
+    return {"x": x, "y": y, "ending": findings.ending(episode), "at": episode["x"]}
+
+
 def _map(one: History, stage: str, tapes: list[Tape]) -> list[dict[str, Any]]:
     """The stage in rows, each with the episodes that ended in it."""
     rows = []
@@ -50,12 +57,7 @@ def _map(one: History, stage: str, tapes: list[Tape]) -> list[dict[str, Any]]:
         ended = [row for row in one.episodes if (row["stage"], row["area"]) == (stage, area)]
         for left in range(panorama.first_seen(strip), strip.shape[1], _ROW_PIXELS):
             piece = strip[:, left : left + _ROW_PIXELS]
-            marks = [
-                {"x": x, "y": min(max(y, 8), panorama.HEIGHT - 8), "ending": findings.ending(row), "at": row["x"]}
-                for row in ended
-                for x, y in [(row["x"] + _MARIO_MIDDLE[0] - left, row["y"] + _MARIO_MIDDLE[1] - STATUS_BAR_LINES)]
-                if 0 <= x < _ROW_PIXELS
-            ]  # fmt: skip
+            marks = [mark for row in ended if 0 <= (mark := _mark(row, left))["x"] < _ROW_PIXELS]
             image = _embedded("image/png", panorama.png(piece))
             rows.append({"image": image, "left": left, "width": piece.shape[1], "marks": marks})
     return rows
@@ -100,7 +102,9 @@ def write(path: Path, histories: list[History], as_grid: bool) -> None:
     page["settings"] = _settings(histories)
     if as_grid:
         stages = sorted({one.settings.stage for one in histories})
-        page["grid"] = [_tile(s, [one for one in histories if one.settings.stage == s]) for s in stages]
+        page["grid"] = [
+            _tile(s, [one for one in histories if one.settings.stage == s]) for s in stages
+        ]
     else:
         groups = history.groups(histories)
         page["legend"] = [(label, curves.colour(index)) for index, label in enumerate(groups)]

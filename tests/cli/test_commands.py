@@ -1,0 +1,87 @@
+import json
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import mariorl
+from mariorl.game import tapes
+from tests.support import DATA, QUICK_FLAGS, ROOT
+
+
+def python(*arguments):
+    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, check=True)
+
+
+def test_help_imports_nothing_heavy():
+    said = python("-X", "importtime", "-m", "mariorl", "--help")
+    imported = {line.split("|")[-1].strip() for line in said.stderr.splitlines()}
+    assert "train" in said.stdout
+    assert "typer" in imported
+    assert not imported & {"torch", "numba", "numpy", "pydantic"}
+
+
+def test_train_then_eval_with_no_arguments(cli):
+    said = cli("train", *QUICK_FLAGS, "--stage", "World 1_3")
+    (path,) = Path("runs").iterdir()
+    assert said.status == 0
+    assert "\x1b" not in said.out
+    assert said.out.splitlines()[-1].endswith(f"eval {path}")
+    summary = json.loads(cli("eval", "--episodes", 2, "--json").out)
+    keys = "episodes clears clear_rate clear_rate_ci95 mean_reward std_reward outcomes"
+    assert {*keys.split(), "distinct_episodes", "step", "protocol"} <= summary.keys()
+    assert (sum(summary["outcomes"].values()), summary["protocol"]["engine"]) == (2, "nespy")
+    assert (
+        "NOT standard: sticky actions at 0" in cli("eval", "--engine", "FAST", "--sticky", "0%").out
+    )
+    again = cli("train", "--resume")
+    assert (again.status, "already finished" in again.out) == (0, True)
+
+
+def test_a_run_s_own_settings_file_starts_the_same_run(cli, run):
+    assert cli("train", "--config", run / "config.toml", "--run", "again").status == 0
+    assert (run / "config.toml").read_text() == Path("again/config.toml").read_text()
+
+
+def test_replay_prints_one_object(cli):
+    said = cli("replay", DATA / "tapes" / "goomba-1-1.json", "--json")
+    assert json.loads(said.out) == {"outcome": "death", "frames": 166, "x": 281}
+
+
+def test_a_route_is_never_shown_as_an_agent_s_play(cli):
+    assert cli("explore", "--stage", "2-4", "--out", "route.json").status == 0
+    assert tapes.load(Path("route.json")).source == "search"
+    said = cli("replay", "route.json", "--engine", "fast").out
+    assert ("2-4: clear" in said, "found by search" in said) == (True, True)
+
+
+def test_bench_s_ratios_are_those_of_its_figures(cli):
+    result = json.loads(cli("bench", "--seconds", 0.05, "--json").out)
+    engines, shares = result["engine_steps_per_second"], result["training"]["pixels"]["time_shares"]
+    assert result["engine_ratio"] == engines["fast"] / engines["nespy"]
+    assert shares.keys() == {"games", "acting", "update", "student", "other"}
+    assert min(shares.values()) > 0
+
+
+def test_an_export_opens_in_stock_sb3_without_mariorl(cli):
+    assert cli("export", "--pretrained", "--obs", "pixels").status == 0
+    observations = np.random.default_rng(0).integers(256, size=(3, 4, 84, 84), dtype=np.uint8)
+    np.save("seen.npy", observations)
+    script = """
+import sys; sys.modules["mariorl"] = None
+import numpy, stable_baselines3
+policy = stable_baselines3.PPO.load("model.zip", device="cpu").policy
+print(policy.get_distribution(policy.obs_to_tensor(numpy.load("seen.npy"))[0]).distribution.probs.tolist())
+"""
+    wanted = mariorl.load(pretrained=True, obs="pixels").policy.judge(observations)[0]
+    assert np.allclose(json.loads(python("-c", script).stdout), wanted, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "path", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.stem
+)
+def test_examples(path):
+    assert runpy.run_path(str(path))["main"](steps=256).num_timesteps >= 256

@@ -1,0 +1,111 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mariorl import machine
+from mariorl.config import parse, sources
+from mariorl.config.settings import Settings
+from mariorl.errors import InputError
+from tests.support import ROOT
+
+
+@given(st.integers(0, 10**12))
+def test_counts_as_people_type_them(number):
+    for text in (number, f"{number}", f"{number:_}", f"{number:,}", f" {number} ", float(number)):
+        assert parse.count(text) == number
+    assert parse.count(f"{number}M") == parse.count(f"{number}e6") == number * 10**6
+    assert parse.count(f"{number}.5k") == number * 1000 + 500
+
+
+@given(st.integers(0, 100))
+def test_rates_as_people_type_them(percent):
+    assert parse.rate(f"{percent}%") == parse.rate(str(percent / 100)) == percent / 100
+
+
+@pytest.mark.parametrize("text", ["", "-1", "1.5", "1,5", "nan", "inf", "1e999", "ten", True])
+def test_what_is_no_count(text):
+    with pytest.raises(InputError, match="not a count"):
+        parse.count(text)
+
+
+@given(
+    st.dictionaries(
+        st.sampled_from(list(Settings.model_fields)) | st.text(max_size=8),
+        st.integers()
+        | st.floats()
+        | st.booleans()
+        | st.text(max_size=8)
+        | st.just("off")
+        | st.lists(st.integers()),
+        max_size=2,
+    )
+)
+def test_any_values_are_one_line_or_settings_that_read_back(tmp_path, values):
+    try:
+        settings = sources.resolve(values)
+    except InputError as error:
+        assert "\n" not in str(error)
+    else:
+        (tmp_path / "c.toml").write_text(sources.to_toml(settings))
+        assert sources.resolve(sources.read(tmp_path / "c.toml")) == settings
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding, newline):
+    text = (
+        '# 马里奥\nStage = "World 2-1"\nobs = "Tiles"\nsteps = 1e6\ntarget = "80%"\nn-envs = 16\n'
+    )
+    (tmp_path / "my file.toml").write_text(text, encoding, newline=newline)
+    got = sources.resolve(sources.given(None, tmp_path / "my file.toml", {}))
+    assert (got.stage, got.obs, got.steps, got.target, got.n_envs) == (
+        "2-1",
+        "tiles",
+        10**6,
+        0.8,
+        16,
+    )
+
+
+def test_flags_beat_the_file_which_beats_the_preset(tmp_path):
+    (tmp_path / "c.toml").write_text("steps = 7\nn_envs = 8\n")
+    got = sources.resolve(sources.given("SMOKE", tmp_path / "c.toml", {"steps": "9"}))
+    assert (got.steps, got.n_envs, got.eval_episodes, got.gamma) == (9, 8, 2, Settings().gamma)
+
+
+def test_minutes_alone_lift_the_step_limit_of_the_defaults_and_of_a_preset():
+    assert sources.resolve({}).steps == 5_000_000
+    assert sources.resolve(sources.given(None, None, {"minutes": 3})).steps is None
+    assert sources.resolve(sources.given("classic", None, {"minutes": 3})).steps is None
+    assert sources.resolve(sources.given(None, None, {"minutes": 3, "steps": 9})).steps == 9
+
+
+def test_an_unknown_key_names_the_nearest():
+    with pytest.raises(InputError, match="did you mean learning_rate"):
+        sources.resolve({"learnin_rate": 1})
+
+
+def test_defaults_follow_the_engine_and_the_hardware(monkeypatch):
+    monkeypatch.setattr(machine, "cores", lambda: 16)
+    plain, gpu = sources.resolve({}), sources.resolve({}, on_gpu=True)
+    reference = sources.resolve({"engine": "nespy"})
+    assert (plain.route, plain.teacher, reference.route, reference.teacher) == (
+        True,
+        True,
+        False,
+        False,
+    )
+    assert (gpu.n_envs, gpu.batch_size) == (4 * plain.n_envs, 4 * plain.batch_size)
+    assert sources.resolve({"n_envs": 7, "n_steps": 100}).batch_size == 350
+
+
+def test_a_container_s_quota_limits_the_cores(tmp_path):
+    (tmp_path / "cpu.max").write_text("max 100000\n")
+    assert machine.cores(tmp_path) == machine.cores(tmp_path / "none")
+    (tmp_path / "cpu.max").write_text("50000 100000\n")
+    assert machine.cores(tmp_path) == 1
+
+
+def test_the_manual_lists_every_setting():
+    page = (ROOT / "docs" / "settings.md").read_text()
+    assert [key for key in Settings.model_fields if f"| `{key}` |" not in page] == []

@@ -1,0 +1,72 @@
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+from stable_baselines3.common import env_checker
+
+import mariorl
+from mariorl.config.settings import GameSettings
+from mariorl.envs import tracer
+from mariorl.envs.episodes import Start
+from mariorl.envs.fast import FastVecEnv
+from mariorl.envs.replay import Replay
+from tests.support import Listed
+
+
+def test_an_observation_is_never_written_again():
+    env = mariorl.make_vec_env(2, seed=0)
+    kept = [env.reset()]
+    copies = [kept[0].copy()]
+    for _ in range(60):
+        kept.append(env.step(np.array([3, 3]))[0])
+        copies.append(kept[-1].copy())
+    assert np.array_equal(kept, copies)
+
+
+def test_the_stack_starts_with_zeros_moves_along_and_shows_the_held_buttons():
+    env = mariorl.make_vec_env(1, seed=0, sticky=0)
+    first, second = env.reset()[0], env.step(np.array([2]))[0][0]
+    assert not first[:3].any()
+    assert np.array_equal(first[3], second[2])
+    assert not first[3, -1].any()
+    assert second[3, -1].tolist() == [255] * 52 + [0] * 16 + [255] * 8 + [0] * 8  # A and right
+    assert first[3, 0].tolist() == [143] * 84  # sky, and no status bar
+
+
+def test_an_episode_s_tape_replays_it():
+    dealer = Listed(Start("1-2", seed) for seed in range(4))
+    env, random = FastVecEnv(GameSettings(obs="tiles"), 2, dealer), np.random.default_rng(0)
+    env.reset()
+    while len(dealer.results) < 4:
+        env.step(random.integers(5, size=2))
+    assert len({result.tape for result in dealer.results}) == 4
+    for result in dealer.results:
+        summary = Replay(result.tape, "fast").finish().summary()
+        assert (summary["x"], summary["outcome"]) == (
+            result.x,
+            result.outcome.replace("stall", "unfinished"),
+        )
+
+
+def test_threads_change_nothing():
+    def ram(threads):
+        tracer.use_threads(threads)
+        env = mariorl.make_vec_env(5, seed=1)
+        env.reset()
+        return [env.step(np.full(5, 3 + step % 2))[0] for step in range(20)][-1], env.ram()
+
+    for one, two in zip(ram(2), ram(1), strict=True):
+        assert np.array_equal(one, two)
+
+
+@pytest.mark.filterwarnings("ignore:.*not.*image")
+@pytest.mark.parametrize("obs", ["pixels", "tiles"])
+def test_the_gymnasium_environment(obs):
+    env = gymnasium.make("mariorl.gym:Mario-v0", obs=obs, stage="1-1", render_mode="rgb_array")
+    check_env(env.unwrapped)
+    env_checker.check_env(env)
+    env.reset(seed=0)
+    while not (step := env.step(3))[2]:
+        pass
+    assert step[4]["outcome"] == "death"
+    assert env.render().shape == (240, 256, 3)

@@ -1,0 +1,81 @@
+from contextlib import closing
+
+import pytest
+
+import mariorl
+from mariorl.config.settings import Protocol
+from mariorl.game import stages
+from mariorl.runs import bundle, evaluation, folder
+from mariorl.runs.scores import wilson
+
+
+@pytest.mark.parametrize(
+    ("clears", "episodes", "interval"),
+    [
+        (12, 20, (0.3866, 0.7812)),
+        (90, 100, (0.8256, 0.9448)),
+        (0, 20, (0, 0.1611)),
+        (20, 20, (0.8389, 1)),
+    ],
+)
+def test_wilson_intervals(clears, episodes, interval):
+    assert wilson(clears, episodes) == pytest.approx(interval, abs=1e-4)
+
+
+@pytest.mark.parametrize(("stage", "obs"), [("1-4", "tiles"), ("1-1", "pixels")])
+def test_an_episode_depends_on_neither_the_engine_nor_the_number_of_games(stage, obs):
+    agent = mariorl.load(pretrained=True, stage=stage, obs=obs)
+
+    def tapes(engine, games):
+        played = agent.play(Protocol(engine=engine, episodes=2), games=games)
+        return [each.result.tape for each in evaluation.in_order(played)]
+
+    assert tapes("fast", 1) == tapes("fast", 2) == tapes("nespy", 1)
+    assert len(set(tapes("fast", 2))) == 2
+
+
+def test_with_no_randomness_every_episode_is_the_same_and_the_summary_says_so(run):
+    summary = mariorl.evaluate(
+        run, engine="fast", episodes=3, deterministic=True, sticky=0, idle_frames=0
+    )
+    assert (summary["distinct_episodes"], summary["protocol"]["standard"]) == (1, False)
+
+
+def test_an_agent_that_stands_still_stalls_after_1800_frames(run):
+    agent = mariorl.load(run)
+    agent.policy.action_net.bias.data[0] = 50
+    with closing(agent.play(Protocol(engine="fast", episodes=1))) as episodes:
+        result = next(episodes).result
+    assert (result.outcome, len(result.tape.buttons)) == ("stall", 1800)
+
+
+def test_the_bundle_covers_every_stage_within_its_size():
+    assert {path.name for path in bundle.HOME.iterdir()} == {
+        "1-1_pixels",
+        *(f"{s}_tiles" for s in stages.ALL),
+    }
+    assert (
+        sum(path.stat().st_size for path in bundle.HOME.rglob("*") if path.is_file()) < 20_000_000
+    )
+
+
+def test_the_bundled_agents_play_about_as_well_as_their_results_say():
+    clears = promised = 0
+    for path in bundle.HOME.iterdir():
+        clears += mariorl.evaluate(path, engine="fast", episodes=3, seed=99)["clears"]
+        promised += 3 * folder.find(path).result()["clear_rate"]
+    assert clears == pytest.approx(promised, abs=10)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("stage", stages.ALL)
+def test_a_sample_of_the_published_episodes_is_the_same_on_nes_py(stage):
+    agent = mariorl.load(pretrained=True, stage=stage, obs="tiles")
+    ours, theirs = (
+        [
+            p.result
+            for p in evaluation.in_order(agent.play(Protocol(engine=engine, episodes=2), games=1))
+        ]
+        for engine in ("fast", "nespy")
+    )
+    assert ours == theirs

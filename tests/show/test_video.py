@@ -1,0 +1,80 @@
+import json
+import re
+import subprocess
+from pathlib import Path
+
+import cv2
+import imageio_ffmpeg
+import numpy as np
+import pytest
+
+import mariorl
+from mariorl.config.settings import Protocol
+from mariorl.envs.replay import ENDING_FRAMES, Replay
+from mariorl.game import tapes
+from mariorl.game.outcomes import CLEAR, DEATH
+from tests.support import DATA, tape
+
+
+def probe(path):
+    command = [imageio_ffmpeg.get_ffmpeg_exe(), "-i", path, "-f", "null", "-"]
+    said = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    return said, int(re.findall(r"frame=\s*(\d+)", said)[-1])
+
+
+def test_an_mp4_has_every_frame_at_60_a_second_with_its_index_first(cli):
+    assert cli("replay", DATA / "tapes" / "goomba-1-1.json", "--out", "a: b.mp4").status == 0
+    said, frames = probe(Path("a: b.mp4").resolve())
+    assert re.search(r"h264.*yuv420p.*768x720.* 60 fps", said)
+    assert frames == 1 + 166 + ENDING_FRAMES[DEATH]
+    data = Path("a: b.mp4").read_bytes()
+    assert data.index(b"moov") < data.index(b"mdat")
+    first = cv2.VideoCapture(str(Path("a: b.mp4").resolve())).read()[1][1::3, 1::3, ::-1]
+    assert np.abs(first.astype(int) - Replay(tape("goomba-1-1"), "fast").player.screen()).mean() < 8
+
+
+def test_film_shows_the_frames_that_a_pipe_hides():
+    frames = sum(1 for _ in Replay(tape("clear-1-2"), "fast").film())
+    assert frames > 1 + 2225 + ENDING_FRAMES[CLEAR] + 100
+
+
+def test_record_films_the_episode_of_that_number_and_replaces_nothing():
+    options = {"pretrained": True, "stage": "1-4", "engine": "fast", "scale": 1, "episode": 2}
+    first, second = (mariorl.record(**options, gif=gif)[0] for gif in (False, True))
+    agent = mariorl.load(pretrained=True, stage="1-4")
+    (result,) = (p.result for p in agent.play(Protocol(engine="fast", episodes=3)) if p.number == 2)
+    assert (first.name, second.name) == (
+        f"1-4_{result.outcome}_episode2.mp4",
+        f"1-4_{result.outcome}_episode2_2.gif",
+    )
+    assert tapes.load(first.with_suffix(".json")) == result.tape
+    assert probe(second)[1] / 25 == pytest.approx(probe(first)[1] / 60, abs=0.1)
+
+
+def test_until_clear_films_a_clear_with_the_overlay(cli):
+    flags = ["--pretrained", "--stage", "1-4", "--engine", "fast", "--scale", 1]
+    assert cli("record", *flags, "--until-clear", "--overlay").status == 0
+    (video,) = Path("video").glob("*_clear_*.mp4")
+    assert "456x240" in probe(video)[0]
+    replayed = cli("replay", video.with_suffix(".json"), "--json")
+    assert json.loads(replayed.out)["outcome"] == "clear"
+
+
+def test_until_clear_says_so_when_there_is_none(cli, run):
+    said = cli("record", "--until-clear", "--episodes", 2, "--engine", "fast")
+    assert (said.status, "none of 2 episodes" in said.err, list(Path("video").iterdir())) == (
+        1,
+        True,
+        [],
+    )
+
+
+def test_a_reel(cli, run):
+    assert cli("record", "--reel", "--engine", "fast", "--scale", 1).status == 0
+    assert "256x256" in probe("video/1-1_reel.mp4")[0]
+
+
+def test_watch_with_no_display_points_to_record(cli, run, monkeypatch):
+    monkeypatch.setenv("DISPLAY", "")
+    said = cli("watch")
+    assert (said.status, "mariorl record" in said.err) == (2, True)
