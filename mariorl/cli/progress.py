@@ -42,7 +42,7 @@ class _Lines(Watcher):
         )
         if math.isnan(row.get("clear_rate", math.nan)):
             return pace, "no episode has ended yet"
-        who = "teacher" if "student_kl" in row else "training"
+        who = "with its teacher, it" if "student_kl" in row else "in training, it"
         return (
             pace,
             f"{who} clears {row['clear_rate']:.0%}, gets {row['mean_progress']:,.0f} pixels",

@@ -43,8 +43,8 @@ def record(
     """Film an agent."""
     from mariorl import api
 
-    options = o.playing(context) | {"episodes": episodes, "episode": episode}
-    options |= {"until_clear": until_clear, "overlay": overlay}
+    options = o.playing(context)
+    options.update(episodes=episodes, episode=episode, until_clear=until_clear, overlay=overlay)
     if not reel:
         videos = api.record(run, out=out, gif=gif, scale=scale, **options)
     elif unused := [

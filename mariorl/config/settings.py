@@ -125,7 +125,7 @@ class Protocol(Model):
         """The game in which to test an agent that trained in the given one."""
         values = agent.model_dump(include=set(GameSettings.model_fields))
         values |= self.model_dump(include=set(GameSettings.model_fields), exclude_none=True)
-        return GameSettings(**values | {"patience": STANDARD_PATIENCE})
+        return GameSettings.model_validate(values | {"patience": STANDARD_PATIENCE})
 
 
 class Choices(GameSettings):
@@ -159,7 +159,7 @@ class Choices(GameSettings):
     """Steps in a minibatch. Unset, it follows the hardware."""
     n_epochs: Annotated[Count, Field(ge=1, le=100)] = 2
     """Passes over each rollout."""
-    learning_rate: Positive = 1e-3
+    learning_rate: Positive = 3e-3
     """At the start of the run."""
     critic_learning_rate: Annotated[Positive | None, Off] = None
     """A rate of its own for what only the critic uses, or `off`."""
@@ -169,7 +169,7 @@ class Choices(GameSettings):
     """How far advantages look ahead."""
     clip_range: Positive = 0.2
     """PPO's clipping of the probability ratio."""
-    ent_coef: Weight = 0.01
+    ent_coef: Weight = 0.02
     """The entropy bonus at the start of the run."""
     vf_coef: Weight = 0.5
     """The weight of the value loss."""

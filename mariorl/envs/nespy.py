@@ -29,7 +29,7 @@ from mariorl.nes.state import Array
 type Step = tuple[Array, float, bool, bool, dict[str, Any]]
 
 
-class RuledGame(gymnasium.Env[Array, int]):
+class RuledGame(gymnasium.Env[Array, np.int64]):
     """One game with our actions, idle frames, sticky buttons, frame skip, reward and endings.
 
     It is idle after `reset`, until `begin` gives it an episode.
@@ -46,7 +46,7 @@ class RuledGame(gymnasium.Env[Array, int]):
         self.observation_space = space
         self._observation = np.zeros(space.shape, space.dtype)
 
-    def reset(self, **_: Any) -> tuple[Array, dict[str, Any]]:  # type: ignore[override]
+    def reset(self, **_: Any) -> tuple[Array, dict[str, Any]]:
         self._start = None
         return self._observation, {}
 
@@ -65,7 +65,7 @@ class RuledGame(gymnasium.Env[Array, int]):
             self._play_frame(0)
         return self._observe([self._sample()])
 
-    def step(self, action: int) -> Step:
+    def step(self, action: np.int64) -> Step:
         if self._start is None:
             return self._observation, 0.0, False, False, {}
         reward, samples = 0.0, []

@@ -50,7 +50,8 @@ class FastPlayer:
         self.on_frame()
 
     def screen(self) -> Array:
-        return RGB.take(self._canvases["pixels"][0], axis=0)
+        screen: Array = RGB.take(self._canvases["pixels"][0], axis=0)
+        return screen
 
 
 class NesPyPlayer:

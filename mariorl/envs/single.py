@@ -37,7 +37,7 @@ class MarioEnv(gymnasium.Env[Array, np.int64]):
         self._dealer = _OnRequest(game.stages)
         self._games = FastVecEnv(game, 1, self._dealer)
         self.observation_space = self._games.observation_space
-        self.action_space = self._games.action_space  # type: ignore[assignment]
+        self.action_space = self._games.action_space
         self.render_mode = render_mode
 
     @property

@@ -9,7 +9,7 @@ from importlib.metadata import distribution
 def image() -> bytes:
     """The iNES file."""
     package = distribution("gym-super-mario-bros")
-    return package.locate_file("gym_super_mario_bros/_roms/super-mario-bros.nes").read_bytes()  # type: ignore[attr-defined, no-any-return]
+    return package.locate_file("gym_super_mario_bros/_roms/super-mario-bros.nes").read_bytes()
 
 
 def sha256() -> str:

@@ -5,7 +5,6 @@ from: the route's, those of the agent's own clears, and moments shortly before i
 policy sees none of this, and evaluation never uses it.
 """
 
-import os
 from collections import deque
 from dataclasses import dataclass
 from typing import Any
@@ -20,13 +19,12 @@ from mariorl.game.tapes import Tape
 from mariorl.learn import route
 from mariorl.nes.state import Array
 
-E = lambda k, d: float(os.environ.get(k, d))
 SEGMENT_PIXELS = 96
 _OWN_SNAPSHOTS = 24  # kept for each segment
 _FROM_ROUTE = 0.15  # the least share of starts from the route
 _MEMORY = 0.97  # of a segment's record, at each attempt
-_MOST_PRACTICE, _LEAST_PRACTICE = E("MP", 0.8), E("LP", 0.5)  # shares of the games
-_PRACTICE_STEPS = E("PS", 96)
+_MOST_PRACTICE, _LEAST_PRACTICE = 0.8, 0.5  # shares of the games
+_PRACTICE_STEPS = 96
 _ROLLOUTS_PER_CLEAR = 8  # replaying a clear for its snapshots costs about as much as 600 steps
 _PRACTICE_WEIGHT = 0.25  # of practice beside a true start, whose luck and timing are the real ones
 _MOVING = 40  # frames since the last progress, beyond which a snapshot may be a dead end
@@ -79,7 +77,7 @@ class Course:
 
     def snapshot(self, random: np.random.Generator) -> Any:
         """A start from which failure is likely within the next few segments."""
-        danger = np.convolve(self.failure, [0.5, 1, 1, 0.5])[3:] + 0.01
+        danger = np.convolve(-np.log(1.01 - self.failure) + 0.015, [0.3, 0.7, 1, 1])[3:]
         weights = danger * [bool(a or b) for a, b in zip(self._route, self._own, strict=True)]
         index = random.choice(len(weights), p=weights / weights.sum())
         own, given = self._own[index], self._route[index]

@@ -73,10 +73,10 @@ class _Search:
         frames, progress = episodes["frames"].tolist(), episodes["progress"].tolist()
 
         def way_to(row: int, step: int) -> bytes:
-            return (origins[row].buttons + rows[row].tobytes())[: frames[row][step]]
+            return (origins[row].buttons + bytes(rows[row]))[: frames[row][step]]
 
         if clears := [
-            way_to(row, -1) for row in np.flatnonzero(episodes["outcome"][:, -1] == CLEAR)
+            way_to(row, -1) for row in np.flatnonzero(episodes["outcome"][:, -1] == CLEAR).tolist()
         ]:
             return min(clears, key=len)
         usable = episodes["footing"] & (episodes["outcome"] == UNFINISHED)

@@ -22,7 +22,7 @@ def uses_bfloat16(precision: str, where: torch.device) -> bool:
         return precision == "bfloat16"
     if where.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return where.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return where.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
 
 
 def use_threads(count: int) -> None:

@@ -4,8 +4,6 @@ Some moves, such as pressing down on one pipe, are too rare to be found by chanc
 has settled. The nudge fades as soon as the agent starts to get past.
 """
 
-import os
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -15,10 +13,8 @@ from mariorl.learn.curriculum import Course
 from mariorl.learn.ppo import FastPPO
 from mariorl.nes.jit import records
 
-_WEIGHT = float(
-    os.environ.get("IW", 0.05)
-)  # of one segment that is never passed, beside PPO's loss
-_STUCK = float(os.environ.get("IS", 0.5))  # the rate of failure at which the nudge begins
+_WEIGHT = 0.1  # of one segment that is never passed, beside PPO's loss
+_STUCK = 0.5  # the rate of failure at which the nudge begins
 _BATCH = 64
 
 

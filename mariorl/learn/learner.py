@@ -17,12 +17,13 @@ from mariorl.envs.fast import FastVecEnv
 from mariorl.game.tapes import Tape
 from mariorl.learn.curriculum import Curriculum
 from mariorl.learn.imitation import Imitation
-from mariorl.learn.optimizer import Optimizer
 from mariorl.learn.policy import Policy
-from mariorl.learn.ppo import FastPPO
+from mariorl.learn.ppo import FastPPO, share_left
 from mariorl.learn.student import Student
 
 RECENT_EPISODES = 60
+_MASTERY_ANNEALS = 0.9  # an agent that always clears is this far along the schedules
+_TRUSTED = 0.85 * _MASTERY_ANNEALS
 
 type Tensors = dict[str, Tensor]
 
@@ -60,25 +61,34 @@ class Learner(AfterUpdate):
         self.student = Student(self.ppo) if settings.teacher else None
         self.recent: deque[dict[str, Any]] = deque(maxlen=RECENT_EPISODES)
         """The `info` of the last training episodes that began at a true start."""
-        self.networks: dict[str, tuple[Policy, Optimizer]] = {}
-        self.networks["teacher" if self.student else "policy"] = self.ppo.policy, self.ppo.optimizer
-        if self.student:
-            self.networks["policy"] = self.student.policy, self.student.optimizer
-
-    @property
-    def policy(self) -> Policy:
+        self.annealed = 0.0
+        """Where the schedules stand, from 0 to 1."""
+        self.policy: Policy = self.student.average if self.student else self.ppo.policy
         """The agent: what is evaluated and saved."""
-        return self.networks["policy"][0]
+        self.networks = {"policy": self.policy}
+        self._optimizers = {"ppo_optimizer": self.ppo.optimizer}
+        if self.student:
+            self.networks |= {"teacher": self.ppo.policy, "student": self.student.policy}
+            self._optimizers["student_optimizer"] = self.student.optimizer
 
     @property
     def mastery(self) -> float:
         """The recent clear rate, with episodes not yet played counted as failures."""
         return float(sum(info["is_success"] for info in self.recent)) / RECENT_EPISODES
 
+    def anneal(self, spent: float) -> None:
+        """Move the schedules on, with the share of the budget that is spent or with success."""
+        now = max(spent, _MASTERY_ANNEALS * self.mastery)
+        self.annealed = max(self.annealed, now)
+        self.ppo.anneal(self.annealed)
+        if self.student:
+            self.student.trusts = self.annealed >= _TRUSTED or spent >= 0.5
+            self.student.optimizer.scale_rates(share_left(now))
+
     def learn(self, steps_so_far: int, callbacks: list[BaseCallback]) -> None:
         """Learn until one of the callbacks says to stop."""
         self.ppo.num_timesteps = steps_so_far
-        self.ppo.learn(2**62, [self, *callbacks], log_interval=None, reset_num_timesteps=False)
+        self.ppo.learn(2**62, [self, *callbacks], log_interval=2**62, reset_num_timesteps=False)
 
     def _on_step(self) -> bool:
         for game in np.flatnonzero(self.locals["dones"]):
@@ -88,7 +98,7 @@ class Learner(AfterUpdate):
 
     def _after_update(self) -> None:
         if self.student:
-            self.student.study(self.mastery)
+            self.student.study()
         if self.curriculum and isinstance(self.env, FastVecEnv):
             self.ppo._last_obs = self.curriculum.between_rollouts(self.env, self.ppo.n_steps)
 
@@ -96,7 +106,7 @@ class Learner(AfterUpdate):
         """All but the weights. Episodes in play are not kept: a resumed run deals new ones."""
         generators = {"dealer": self.dealer.random, "shuffler": self.ppo.shuffler}
         random = {name: _words(generator) for name, generator in generators.items()}
-        state = {f"{name}_optimizer": pair[1].tensors() for name, pair in self.networks.items()}
+        state = {name: optimizer.tensors() for name, optimizer in self._optimizers.items()}
         state["random"] = {"torch": torch.get_rng_state(), **random}
         courses = self.curriculum.courses if self.curriculum else {}
         state["failures"] = {stage: torch.from_numpy(c.record) for stage, c in courses.items()}
@@ -104,9 +114,9 @@ class Learner(AfterUpdate):
 
     def restore(self, state: Mapping[str, Tensors]) -> None:
         """Take back what `state` gave."""
-        for name, (_, optimizer) in self.networks.items():
+        for name, optimizer in self._optimizers.items():
             for key, tensor in optimizer.tensors().items():
-                tensor.copy_(state[f"{name}_optimizer"][key])
+                tensor.copy_(state[name][key])
         torch.set_rng_state(state["random"]["torch"])
         _set_words(self.dealer.random, state["random"]["dealer"])
         _set_words(self.ppo.shuffler, state["random"]["shuffler"])

@@ -10,6 +10,8 @@ from gymnasium import spaces
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, NatureCNN
 from torch import Tensor, nn
 
+_TOP_BITS = 0x80808080 - 2**32  # flipping a byte's top bit takes 128 from it, as a signed byte
+
 
 def _compute_type(observations: Tensor) -> torch.dtype:
     device = observations.device.type
@@ -41,9 +43,8 @@ class PixelNet(BaseFeaturesExtractor):
 
     def __init__(self, space: spaces.Box, width: int = 256) -> None:
         super().__init__(space, width)
-        self.convolutions = nn.Sequential(
-            nn.Conv2d(16 * space.shape[0], 16, 2), nn.ReLU(), nn.Conv2d(16, 32, 4, 2), nn.ReLU()
-        )
+        self.first = nn.Conv2d(16 * space.shape[0], 16, 2)
+        self.second = nn.Conv2d(16, 32, 4, 2)
         self.layers = nn.Sequential(
             nn.Linear(32 * 9 * 9, width), nn.LayerNorm(width), nn.ReLU(),
             nn.Linear(width, width), nn.ReLU(),
@@ -54,9 +55,11 @@ class PixelNet(BaseFeaturesExtractor):
         blocks = side // 4
         # Four neighbouring pixels stay together, so they move as one 32-bit word.
         words = observations.to(torch.uint8).contiguous().view(torch.int32)
-        words = words.view(count, stack, blocks, 4, blocks).permute(0, 2, 4, 1, 3)
-        folded = words.reshape(count, blocks, blocks, -1).view(torch.uint8).permute(0, 3, 1, 2)
-        maps = self.convolutions(folded.to(_compute_type(observations)).mul_(1 / 128).sub_(1))
+        lines = words.view(count, stack, blocks, 4, blocks).transpose(1, 2).flatten(2, 3)
+        folded = lines.transpose(2, 3).contiguous().bitwise_xor_(_TOP_BITS).view(torch.int8)
+        centred = folded.permute(0, 3, 1, 2).to(_compute_type(observations))
+        maps = nn.functional.conv2d(centred, self.first.weight / 128, self.first.bias).relu_()
+        maps = self.second(maps).relu_()
         features: Tensor = self.layers(maps.permute(0, 2, 3, 1).flatten(1))
         return features
 

@@ -83,5 +83,5 @@ def build(policy: Policy, settings: Settings, rate: float) -> Optimizer:
     ]
     heads = {policy.action_net.weight, policy.value_net.weight}
     hidden = [weight for weight in policy.parameters() if weight.ndim > 1 and weight not in heads]
-    dtype = torch.bfloat16 if policy.bfloat16 else torch.float32
+    dtype = torch.bfloat16 if policy.uses_bfloat16 else torch.float32
     return Optimizer(groups, hidden if settings.optimizer == "muon" else [], dtype)

@@ -25,12 +25,12 @@ _PIXEL_NETWORKS = {
 class Policy(ActorCriticPolicy):
     """A policy over a set of actions. It has the same weights as an `ActorCriticPolicy`."""
 
-    bfloat16 = False
+    uses_bfloat16 = False
     """Whether training may run the extractor in bfloat16. Evaluation never does."""
 
     def heads(self, obs: Tensor, exact: bool = False) -> tuple[Tensor, Tensor]:
         """The log-probability of each action, and the value."""
-        with torch.autocast(obs.device.type, torch.bfloat16, self.bfloat16 and not exact):
+        with torch.autocast(obs.device.type, torch.bfloat16, self.uses_bfloat16 and not exact):
             actor = self.pi_features_extractor(obs).float()
             shared = self.share_features_extractor
             critic = actor if shared else self.vf_features_extractor(obs).float()
@@ -84,6 +84,6 @@ def build(settings: Settings, obs: str) -> Policy:
         observations.space(obs),
         spaces.Discrete(len(settings.buttons)),
         lambda _: 0.0,
-        optimizer_class=lambda *_, **__: None,
+        optimizer_class=lambda *_, **__: None,  # type: ignore[arg-type]
         **arguments(settings, obs),
     )

@@ -22,6 +22,11 @@ _STATISTICS = (
 _FINAL_SHARE = 0.1  # of the learning rate and the entropy bonus, once fully annealed
 
 
+def share_left(progress: float) -> float:
+    """Of the first learning rate and entropy bonus, at a point from 0, the start, to 1, the end."""
+    return 1 - (1 - _FINAL_SHARE) * min(progress, 1)
+
+
 def check_finite(*numbers: float) -> None:
     """End training before weights that have blown up can be saved."""
     if not np.isfinite(numbers).all():
@@ -49,22 +54,19 @@ class FastPPO(PPO):
             **settings.model_dump(include=passed),
         )
         self.settings = settings
-        self.policy.bfloat16 = hardware.uses_bfloat16(settings.precision, self.device)
+        self.policy.uses_bfloat16 = hardware.uses_bfloat16(settings.precision, self.device)
         self.optimizer: Optimizer = optimizer.build(self.policy, settings, settings.learning_rate)
         self.policy.optimizer = self.optimizer
         self.shuffler: Any = np.random.default_rng(seed)
         self.extra_loss: Callable[[], Tensor | float] = lambda: 0.0
         self.is_playing = True
         """False while the actions of a rollout are a student's."""
-        self.share = 1.0
-        """The share of the first learning rate and entropy bonus that is now in use."""
 
     def anneal(self, progress: float) -> None:
-        """Set the schedules to a point from 0, the start, to 1, the end."""
+        """Set the schedules to a point from 0 to 1."""
         if self.settings.anneal:
-            self.share = 1 - (1 - _FINAL_SHARE) * min(progress, 1)
-            self.ent_coef = self.settings.ent_coef * self.share
-            self.optimizer.scale_rates(self.share)
+            self.ent_coef = self.settings.ent_coef * share_left(progress)
+            self.optimizer.scale_rates(share_left(progress))
 
     def go_on(self) -> bool:
         """Whether to go on with an update. A trainer may replace this, to stop in time."""
@@ -79,7 +81,7 @@ class FastPPO(PPO):
                 if not self.go_on():
                     return
 
-    def clipped_loss(self, log_probs: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
+    def _clipped_loss(self, log_probs: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
         """PPO's policy loss on some rows, and the log of each one's probability ratio."""
         stored, clip = self.rollout_buffer, self.settings.clip_range
         advantages = stored.advantages[rows]
@@ -115,7 +117,7 @@ class FastPPO(PPO):
         """One gradient step on a minibatch; returns its statistics."""
         stored, clip = self.rollout_buffer, self.settings.clip_range
         log_probs, values = self.policy.heads(stored.observations.index_select(0, rows))
-        policy_loss, log_ratio = self.clipped_loss(log_probs, rows)
+        policy_loss, log_ratio = self._clipped_loss(log_probs, rows)
         value_loss = torch.nn.functional.mse_loss(values[:, 0], stored.returns[rows])
         entropy_loss = (log_probs.exp() * log_probs).sum(1).mean()
         loss = policy_loss + self.ent_coef * entropy_loss + self.vf_coef * value_loss

@@ -25,7 +25,8 @@ def cells(games: Array) -> Array:
     episodes = games["episode"]
     coins = games["console"]["ram"][..., at.COINS]
     place: Array = ((episodes["lane"] << 16 | episodes["next_pipe"]) << 8 | coins) << 16
-    return place | (episodes["x"] // CELL & 0x3FF) << 6 | episodes["y"] // CELL & 0x3F
+    place |= (episodes["x"] // CELL & 0x3FF) << 6 | episodes["y"] // CELL & 0x3F
+    return place
 
 
 def trail_of(tape: Tape) -> Array:

@@ -207,7 +207,7 @@ def _branch(op: int, cpu: Cpu, offset: int) -> None:
     else:
         flag = cpu.result & 0xFF == 0
     if flag == (op in (Op.BMI, Op.BVS, Op.BCS, Op.BEQ)):
-        target = cpu.pc + np.int8(offset)
+        target: int = cpu.pc + np.int8(offset)  # type: ignore[assignment]
         cpu.cycle += 3 if (target ^ cpu.pc) & 0xFF00 else 1
         cpu.pc = target
 

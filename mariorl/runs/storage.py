@@ -30,7 +30,7 @@ def route(run: Run, settings: Settings, stage: str, go_on: Callable[[], bool]) -
 
 def save(run: Run, name: str, standing: Standing, learner: Learner) -> None:
     """Write a checkpoint. Only `latest` holds more than weights."""
-    parts = {key: checkpoints.weights(network) for key, (network, _) in learner.networks.items()}
+    parts = {key: checkpoints.weights(network) for key, network in learner.networks.items()}
     checkpoints.save(
         run.checkpoint(name), standing, parts | (learner.state() if name == "latest" else {})
     )
@@ -38,7 +38,7 @@ def save(run: Run, name: str, standing: Standing, learner: Learner) -> None:
 
 def restore(checkpoint: Checkpoint, learner: Learner) -> None:
     """Load `latest`. At step 0 it has only weights to give."""
-    for key, (network, _) in learner.networks.items():
+    for key, network in learner.networks.items():
         checkpoint.restore(key, network)
     if checkpoint.standing.step:
         learner.restore({key: checkpoint.part(key, like) for key, like in learner.state().items()})
@@ -52,7 +52,9 @@ def inheritance(source: Run, settings: Settings) -> dict[str, Tensors]:
         if ".action_net." in key:
             rows = torch.full((added, *tensor.shape[1:]), 0.0 if tensor.ndim > 1 else -2.0)
             checkpoint.tensors[key] = torch.cat((tensor, rows))
-    kinds = {"policy": settings.obs} | ({"teacher": "tiles"} if settings.teacher else {})
+    kinds = {"policy": settings.obs}
+    if settings.teacher:
+        kinds |= {"teacher": "tiles", "student": "pixels"}
     return {
         key: checkpoint.part(key, checkpoints.weights(policy.build(settings, obs)))
         for key, obs in kinds.items()

@@ -20,8 +20,6 @@ from mariorl.runs.launch import Plan
 from mariorl.runs.logbook import Logbook
 from mariorl.runs.seeds import Stream
 
-_MASTERY_ANNEALS = 0.9  # an agent that always clears is this far along the schedules
-
 
 def train(plan: Plan, watcher: Watcher, started: float, threads: int | None = None) -> Trained:
     """Carry out a plan. `started` is when the command began, by `time.monotonic`."""
@@ -109,7 +107,8 @@ class _Training:
         self.run.file(RESULT).unlink(missing_ok=True)  # it would be of weights that are gone
         self.run.describe(self.settings, learner.ppo.device.type)
         keeper = BestKeeper(learner, self.settings, standing, self._on_verdict, self._may_evaluate)
-        learner.ppo.anneal(max(standing.annealed * (not self.plan.extended), self.budget.spent))
+        learner.annealed = 0.0 if self.plan.extended else standing.annealed
+        learner.anneal(self.budget.spent)
         learner.ppo.go_on = self._may_work  # type: ignore[method-assign]
         with self._catching_signals():
             self._save()
@@ -135,8 +134,8 @@ class _Training:
         standing, every = self.standing, self.settings.keep_every
         before, standing.step = standing.step, self.learner.ppo.num_timesteps
         standing.seconds = self.budget.seconds
-        standing.annealed = max(self.budget.spent, _MASTERY_ANNEALS * self.learner.mastery)
-        self.learner.ppo.anneal(standing.annealed)
+        self.learner.anneal(self.budget.spent)
+        standing.annealed = self.learner.annealed
         self.watcher.update(self.logbook.update(standing, self.learner), self.budget.spent)
         if every and standing.step // every > before // every:
             storage.save(self.run, str(standing.step), standing, self.learner)

@@ -63,7 +63,7 @@ def captioned(screen: Array, zoom: int, caption: str) -> Array:
 def view(observation: Array) -> Array:
     """An observation as one RGB picture: the newest frame, or the tile channels in colour."""
     if observation.ndim == 3:
-        return cv2.cvtColor(observation[-1], cv2.COLOR_GRAY2RGB)
+        return np.dstack([observation[-1]] * 3)
     covered = channels(observation)[: len(_CHANNEL_COLOURS)].clip(0, 1)
     picture: Array = np.tensordot(covered, _CHANNEL_COLOURS, (0, 0)).clip(0, 255).astype(np.uint8)
     picture[tiles.ROWS_ABOVE, tiles.COLUMNS_BEHIND] = 255

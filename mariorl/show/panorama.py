@@ -22,7 +22,8 @@ def stitch(tapes: Iterable[Tape]) -> dict[int, Array]:
     strips: dict[int, Array] = {}
     seen: dict[int, Array] = {}
     for tape in tapes:
-        replay, lefts, area = Replay(tape, "fast"), [], -1
+        replay, area = Replay(tape, "fast"), -1
+        lefts: list[int] = []
         ram = replay.player.ram
         for _ in replay.steps():
             left = int(ram[at.SCREEN_PAGE]) * 256 + int(ram[at.SCREEN_LOW])

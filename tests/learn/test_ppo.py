@@ -76,16 +76,12 @@ def test_one_update_gives_stock_ppo_s_weights(obs, device, monkeypatch):
 
 def test_the_folded_convolution_is_an_8x8_one_of_stride_4():
     net = policy.build(settings(), "pixels").features_extractor
-    frames, first, outputs = (
-        torch.randint(256, (2, 4, 84, 84), dtype=torch.uint8),
-        net.convolutions[0],
-        [],
-    )
-    first.register_forward_hook(lambda _, __, output: outputs.append(output.clone()))
+    frames, first, outputs = torch.randint(256, (2, 4, 84, 84), dtype=torch.uint8), net.first, []
+    net.second.register_forward_pre_hook(lambda _, inputs: outputs.append(inputs[0]))
     net(frames)
     unfolded = torch.nn.functional.pixel_shuffle(first.weight, 4)
     wanted = torch.nn.functional.conv2d(frames / 128 - 1, unfolded, first.bias, stride=4)
-    assert torch.allclose(outputs[0], wanted, atol=1e-4)
+    assert torch.allclose(outputs[0], wanted.relu(), atol=1e-4)
 
 
 def test_sampling_follows_the_probabilities():
@@ -150,7 +146,7 @@ def test_ppo_learns_to_get_further(device):
 def test_a_student_comes_to_agree_with_its_teacher_and_takes_its_turns(device):
     learner = Learner(settings(device=device), [], (0, 0))
     learner.ppo.policy.action_net.bias.data[3] = 4
-    learner.recent = [{"is_success": True}] * 60
+    learner.anneal(0.5)
     gaps, turns = [], []
 
     def note():
