@@ -165,6 +165,8 @@ class Choices(GameSettings):
     """A rate of its own for what only the critic uses, or `off`."""
     anneal: bool = True
     """Lower the learning rate and the entropy bonus as the run goes on."""
+    average: bool = True
+    """Evaluate and save a running average of PPO's weights."""
     gae_lambda: Rate = 0.9
     """How far advantages look ahead."""
     clip_range: Positive = 0.2

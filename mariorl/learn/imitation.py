@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from mariorl.game import tiles
-from mariorl.learn.curriculum import Course
+from mariorl.learn.course import Course
 from mariorl.learn.ppo import FastPPO
 from mariorl.nes.jit import records
 

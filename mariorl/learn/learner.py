@@ -15,6 +15,7 @@ from mariorl.envs.engines import make_vec_env
 from mariorl.envs.episodes import Dealer
 from mariorl.envs.fast import FastVecEnv
 from mariorl.game.tapes import Tape
+from mariorl.learn.average import Average
 from mariorl.learn.curriculum import Curriculum
 from mariorl.learn.imitation import Imitation
 from mariorl.learn.policy import Policy
@@ -22,8 +23,7 @@ from mariorl.learn.ppo import FastPPO, share_left
 from mariorl.learn.student import Student
 
 RECENT_EPISODES = 60
-_MASTERY_ANNEALS = 0.9  # an agent that always clears is this far along the schedules
-_TRUSTED = 0.85 * _MASTERY_ANNEALS
+_TRUSTED = 0.98  # where the schedules stand at a clear rate of 86%
 
 type Tensors = dict[str, Tensor]
 
@@ -58,17 +58,19 @@ class Learner(AfterUpdate):
         self.env._reset_seeds()  # SB3 has seeded the games with the network's seed
         if self.curriculum and (settings.teacher or settings.obs == "tiles"):
             self.ppo.extra_loss = Imitation(self.ppo, list(self.curriculum.courses.values()))
-        self.student = Student(self.ppo) if settings.teacher else None
+        self._average = Average(self.ppo.policy) if settings.average else None
+        learned = self._average.policy if self._average else self.ppo.policy
+        self.student = Student(self.ppo, learned) if settings.teacher else None
         self.recent: deque[dict[str, Any]] = deque(maxlen=RECENT_EPISODES)
         """The `info` of the last training episodes that began at a true start."""
         self.annealed = 0.0
         """Where the schedules stand, from 0 to 1."""
-        self.policy: Policy = self.student.average if self.student else self.ppo.policy
+        self.policy: Policy = self.student.average.policy if self.student else learned
         """The agent: what is evaluated and saved."""
-        self.networks = {"policy": self.policy}
+        self.networks = {"policy": self.policy, "ppo": self.ppo.policy}
         self._optimizers = {"ppo_optimizer": self.ppo.optimizer}
         if self.student:
-            self.networks |= {"teacher": self.ppo.policy, "student": self.student.policy}
+            self.networks |= {"teacher": learned, "student": self.student.policy}
             self._optimizers["student_optimizer"] = self.student.optimizer
 
     @property
@@ -78,7 +80,7 @@ class Learner(AfterUpdate):
 
     def anneal(self, spent: float) -> None:
         """Move the schedules on, with the share of the budget that is spent or with success."""
-        now = max(spent, _MASTERY_ANNEALS * self.mastery)
+        now = max(spent, 1 - (1 - self.mastery) ** 2)
         self.annealed = max(self.annealed, now)
         self.ppo.anneal(self.annealed)
         if self.student:
@@ -97,6 +99,8 @@ class Learner(AfterUpdate):
         return True
 
     def _after_update(self) -> None:
+        if self._average and self.ppo.is_playing:
+            self._average.follow()
         if self.student:
             self.student.study()
         if self.curriculum and isinstance(self.env, FastVecEnv):

@@ -29,8 +29,13 @@ def route(run: Run, settings: Settings, stage: str, go_on: Callable[[], bool]) -
 
 
 def save(run: Run, name: str, standing: Standing, learner: Learner) -> None:
-    """Write a checkpoint. Only `latest` holds more than weights."""
-    parts = {key: checkpoints.weights(network) for key, network in learner.networks.items()}
+    """Write a checkpoint. Only `latest` holds more than the agent and its teacher."""
+    kept = (
+        learner.networks.keys()
+        if name == "latest"
+        else learner.networks.keys() & {"policy", "teacher"}
+    )
+    parts = {key: checkpoints.weights(learner.networks[key]) for key in kept}
     checkpoints.save(
         run.checkpoint(name), standing, parts | (learner.state() if name == "latest" else {})
     )
@@ -52,10 +57,12 @@ def inheritance(source: Run, settings: Settings) -> dict[str, Tensors]:
         if ".action_net." in key:
             rows = torch.full((added, *tensor.shape[1:]), 0.0 if tensor.ndim > 1 else -2.0)
             checkpoint.tensors[key] = torch.cat((tensor, rows))
-    kinds = {"policy": settings.obs}
+    # PPO goes on from the averaged weights, which are all that a bundled agent has.
+    origins = {"policy": "policy", "ppo": "policy"}
     if settings.teacher:
-        kinds |= {"teacher": "tiles", "student": "pixels"}
+        origins |= {"ppo": "teacher", "teacher": "teacher", "student": "policy"}
+    kinds = {"policy": settings.obs, "teacher": "tiles"}
     return {
-        key: checkpoint.part(key, checkpoints.weights(policy.build(settings, obs)))
-        for key, obs in kinds.items()
+        key: checkpoint.part(origin, checkpoints.weights(policy.build(settings, kinds[origin])))
+        for key, origin in origins.items()
     }

@@ -9,7 +9,8 @@ from mariorl.envs.tracer import Tracer
 from mariorl.game import actions, stages
 from mariorl.game.tapes import Tape
 from mariorl.learn import explorer, route
-from mariorl.learn.curriculum import SEGMENT_PIXELS, Curriculum
+from mariorl.learn.course import SEGMENT_PIXELS
+from mariorl.learn.curriculum import Curriculum
 from mariorl.learn.imitation import Imitation
 from mariorl.learn.learner import Learner
 from tests.support import settings, tape
