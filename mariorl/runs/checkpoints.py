@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import safetensors.torch
+import torch
 from pydantic import BaseModel, ConfigDict, Field
 from torch import Tensor, nn
 
@@ -76,7 +77,7 @@ def weights(network: nn.Module) -> Tensors:
 def save(path: Path, standing: Standing, parts: Mapping[str, Tensors]) -> None:
     """Replace the file whole or not at all."""
     tensors = {
-        f"{prefix}.{key}": tensor.cpu().contiguous()
+        f"{prefix}.{key}": tensor.to("cpu", memory_format=torch.contiguous_format, copy=True)
         for prefix, part in parts.items()
         for key, tensor in part.items()
     }

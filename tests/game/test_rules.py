@@ -40,7 +40,7 @@ def test_no_clear_trips_the_training_cut_off(name):
 
 def test_a_lap_of_a_maze_earns_nothing_and_ends_as_a_loop():
     lap = tape("loop-4-4")
-    rewards, xs, outcome = judged(Tape("4-4", lap.buttons + bytes(500)))
+    rewards, xs, outcome = judged(Tape("4-4", lap.buttons + bytes([RIGHT]) * 60 + bytes(500)))
     sent_back = np.flatnonzero(np.diff(xs) < -1000)[0] + 1
     assert xs[-1] > xs[sent_back] + 100
     assert rewards[sent_back:].max() <= 0
@@ -57,8 +57,10 @@ def test_a_pipe_earns_no_more_than_running(name):
 
 
 def test_ground_after_a_pipe_that_leads_back_still_pays():
-    rewards, xs, _ = judged(tape("clear-1-2"))
-    assert rewards[np.flatnonzero(np.diff(xs) < -100)[0] : -1].clip(0).sum() > 4
+    rewards, xs, _ = judged(tape("clear-8-4"))
+    into_water, out_of_it = np.flatnonzero(abs(np.diff(xs)) > 2000)
+    assert xs[into_water + 1] < 100
+    assert rewards[into_water:out_of_it].clip(0).sum() > 9
 
 
 def test_a_vine_is_no_flag():
@@ -87,9 +89,10 @@ def test_neither_dying_nor_standing_still_pays_better_than_trying():
     standing = worth(Tape("1-1", bytes(1000)))
     assert judged(Tape("1-1", bytes(1000)))[2] == "stall"
     assert standing == pytest.approx(-1, abs=0.01)  # just as bad as dying on the spot
-    running = bytes([RIGHT | B]) * 80
-    jumping = worth(Tape("1-1", running + bytes([RIGHT | B | A]) * 30 + running + bytes(500)))
-    assert jumping > worth(Tape("1-1", running * 3)) > standing
+    run, jump = bytes([RIGHT | B]), bytes([RIGHT | B | A])
+    into_the_goomba, over_it = Tape("1-1", run * 200), Tape("1-1", run * 85 + jump * 30 + run * 500)
+    assert (judged(into_the_goomba)[2], judged(over_it)[2]) == ("death", "stall")
+    assert worth(over_it) > worth(into_the_goomba) > standing
 
 
 def one_frame(reward, moved=0, ticks=0, tens_scored=0, buttons=0, ending=None, **settings):

@@ -145,7 +145,8 @@ def test_ppo_learns_to_get_further(device):
 @pytest.mark.parametrize("device", ["cpu", cuda])
 def test_a_student_comes_to_agree_with_its_teacher_and_takes_its_turns(device):
     learner = Learner(settings(device=device), [], (0, 0))
-    learner.ppo.policy.action_net.bias.data[3] = 4
+    for name in ("ppo", "teacher"):
+        learner.networks[name].action_net.bias.data[3] = 4
     learner.anneal(0.5)
     gaps, turns = [], []
 
@@ -153,6 +154,6 @@ def test_a_student_comes_to_agree_with_its_teacher_and_takes_its_turns(device):
         gaps.append(learner.ppo.logger.name_to_value["train/student_kl"])
         turns.append(learner.ppo.is_playing)
 
-    learn(learner, 20, note)
+    learn(learner, 10, note)
     assert gaps[-1] < gaps[0] / 4
-    assert 0 < sum(turns) < len(turns) / 2
+    assert sum(turns) == len(turns) / 2
