@@ -159,7 +159,7 @@ class Choices(GameSettings):
     """Steps in a minibatch. Unset, it follows the hardware."""
     n_epochs: Annotated[Count, Field(ge=1, le=100)] = 2
     """Passes over each rollout."""
-    learning_rate: Positive = 3e-3
+    learning_rate: Positive = 5e-3
     """At the start of the run."""
     critic_learning_rate: Annotated[Positive | None, Off] = None
     """A rate of its own for what only the critic uses, or `off`."""
@@ -171,7 +171,7 @@ class Choices(GameSettings):
     """How far advantages look ahead."""
     clip_range: Positive = 0.2
     """PPO's clipping of the probability ratio."""
-    ent_coef: Weight = 0.02
+    ent_coef: Weight = 0.005
     """The entropy bonus at the start of the run."""
     vf_coef: Weight = 0.5
     """The weight of the value loss."""

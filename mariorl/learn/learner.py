@@ -23,7 +23,8 @@ from mariorl.learn.ppo import FastPPO, share_left
 from mariorl.learn.student import Student
 
 RECENT_EPISODES = 60
-_TRUSTED = 0.98  # where the schedules stand at a clear rate of 86%
+_MASTERY_ANNEALS = 0.9  # an agent that always clears is this far along the schedules
+_TRUSTED = 0.9 * _MASTERY_ANNEALS  # a teacher must first clear this often
 
 type Tensors = dict[str, Tensor]
 
@@ -80,7 +81,7 @@ class Learner(AfterUpdate):
 
     def anneal(self, spent: float) -> None:
         """Move the schedules on, with the share of the budget that is spent or with success."""
-        now = max(spent, 1 - (1 - self.mastery) ** 2)
+        now = max(spent, _MASTERY_ANNEALS * self.mastery)
         self.annealed = max(self.annealed, now)
         self.ppo.anneal(self.annealed)
         if self.student:
