@@ -54,7 +54,7 @@ def campaign(
         live.update(_table(active, f"{states.count('done')} of {len(jobs)} done"))
 
     try:
-        with Live(console=console, transient=True) as live:
+        with Live(console=console, transient=True, refresh_per_second=1) as live:
             campaigns.carry_out(jobs, path, scheduler, show)
     except KeyboardInterrupt:
         print("Stopped. Run the same command to go on.")

@@ -171,7 +171,7 @@ class Choices(GameSettings):
     """How far advantages look ahead."""
     clip_range: Positive = 0.2
     """PPO's clipping of the probability ratio."""
-    ent_coef: Weight = 0.005
+    ent_coef: Weight = 0.008
     """The entropy bonus at the start of the run."""
     vf_coef: Weight = 0.5
     """The weight of the value loss."""

@@ -20,7 +20,7 @@ PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets"
 type Values = Mapping[str, Any]
 
 # PPO straight from pixels learns best with smaller steps than from tiles.
-_FROM_PIXELS = {"learning_rate": 1e-3, "ent_coef": 0.01, "batch_size": 256}
+_FROM_PIXELS = {"learning_rate": 1e-3, "batch_size": 256}
 
 
 def normalised(values: Values) -> dict[str, Any]:

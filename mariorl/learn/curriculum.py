@@ -44,7 +44,7 @@ class Curriculum(Dealer):
         guides, spans = [NO_WAYPOINTS], {}
         for tape in routes:
             trail, first = route.trail_of(tape), sum(map(len, guides))
-            guides.append(route.waypoints(trail) if route.is_maze(trail) else NO_WAYPOINTS)
+            guides.append(route.waypoints(trail) if route.has_wrong_lanes(trail) else NO_WAYPOINTS)
             spans[tape.stage] = range(first, first + len(guides[-1])) or range(0)
         self.waypoints = np.concatenate(guides)
         self._tracer = Tracer(None, self.waypoints)

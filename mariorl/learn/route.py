@@ -35,9 +35,11 @@ def trail_of(tape: Tape) -> Array:
     return tracer.trail(tracer.start(tape.stage), tape.buttons, SNAPSHOT_FRAMES)
 
 
-def is_maze(trail: Array) -> bool:
-    """Whether the game checked, somewhere along the trail, that Mario took the right lane."""
-    return bool(trail["console"]["ram"][:, at.MAZE_CHECK_AHEAD].any())
+def has_wrong_lanes(trail: Array) -> bool:
+    """Whether running right can mislead: the game checks Mario's lane, or he must find a pipe."""
+    ram, areas = trail["console"]["ram"], trail["episode"]["area"]
+    walks_into_a_pipe = (areas[1:] != areas[:-1]) & (ram[:-1, at.SWIMMING] == 0)
+    return bool(ram[:, at.MAZE_CHECK_AHEAD].any() or walks_into_a_pipe.any())
 
 
 def without_detours(trail: Array) -> list[int]:

@@ -22,8 +22,17 @@ from mariorl.runs.folder import CAMPAIGN, Run
 from mariorl.runs.jobs import Mailbox
 
 HOME = folder.HOME / "campaign"
-_SECONDS_PER_LOOK = 0.5
+_SECONDS_PER_LOOK = 1.0
 _SECONDS_TO_CONNECT = 10
+_LOCAL = {
+    "distributed.worker.daemon": False,  # a daemon may have no children, as nes-py's games are
+    # Dask's own monitoring wakes 150 times a second, and takes that time from training.
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "10s",
+    # Dask would have freed memory go back to the system at once, to be faulted in again.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+}
 
 
 class _Size(Model):
@@ -69,8 +78,7 @@ def _connected(scheduler: str | None, workers: int) -> Iterator[Any]:
     with ExitStack() as stack:
         address: Any = scheduler
         if scheduler is None:
-            # A daemon may not have children, and nes-py's games are processes.
-            stack.enter_context(dask.config.set({"distributed.worker.daemon": False}))
+            stack.enter_context(dask.config.set(_LOCAL))
             cluster = LocalCluster(
                 n_workers=workers, threads_per_worker=1, host="127.0.0.1", memory_limit=0,
                 dashboard_address="127.0.0.1:0", scheduler_kwargs={"dashboard": False},

@@ -17,7 +17,8 @@ from mariorl.runs.seeds import Stream
 
 CONFIRMING_EPISODES = 100
 # Training steps for each step that an evaluation played, before the next one is due.
-_SPACING, _SPACING_WHEN_PROMISING = 16, 6
+_SPACING, _SPACING_WHEN_PROMISING = 20, 6
+_NEARLY = 0.05
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,9 @@ class BestKeeper(EvalCallback):
 
     def _on_rollout_start(self) -> None:
         if self._is_due():
-            self.evaluate(confirm=True)
+            # A confirmation is long, so one lucky evaluation is not enough to call for it.
+            is_near = self._learner.mastery >= (self._settings.target or 0) - _NEARLY
+            self.evaluate(confirm=is_near or self._settings.eval_every is not None)
 
     def _is_due(self) -> bool:
         standing, target = self._standing, self._settings.target
@@ -85,7 +88,8 @@ class BestKeeper(EvalCallback):
                 rounds["confirm"], score = fresh, evaluation.score(fresh)
                 standing.confirmed = max(standing.confirmed, score.clear_rate)
         standing.evaluated_step = standing.step
-        standing.evaluation_cost = sum(p.result.steps for each in rounds.values() for p in each)
+        steps = [sum(played.result.steps for played in each) for each in rounds.values()]
+        standing.evaluation_cost = steps[0] + sum(steps[1:]) // 4  # many games at once cost less
         reached = "confirm" in rounds and target is not None and score.clear_rate >= target
         is_best = reached or merit(score) >= standing.best
         if is_best:

@@ -50,8 +50,8 @@ def test_a_search_ends_when_told():
     assert explorer.explore("8-4", actions.SETS["complex"], 0, lambda: False) is None
 
 
-def test_only_mazes_are_mazes(maze):
-    found = [route.is_maze(route.trail_of(t)) for t in (maze, tape("clear-8-4"), tape("clear-1-2"))]
+def test_only_mazes_and_exits_by_pipe_need_a_guide(maze):
+    found = [route.has_wrong_lanes(route.trail_of(t)) for t in (maze, tape("clear-1-2"), tape("clear-1-1"))]
     assert found == [True, True, False]
 
 
