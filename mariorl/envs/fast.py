@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium import spaces
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
+from mariorl import machine
 from mariorl.config.settings import GameSettings
 from mariorl.envs import kernels, observations
 from mariorl.envs.episodes import Dealer, Result, Start, rules_of
@@ -31,7 +32,7 @@ class FastVecEnv(VecEnv):
         self._gives_tiles = both or settings.obs == "tiles"
         self._draws = settings.obs == "pixels"
         lines, columns = observations.sampled(settings)
-        threads = min(numba.get_num_threads(), games)
+        threads = min(numba.get_num_threads(), machine.cores(), games)
         self._canvases = canvases(threads, lines, columns, observations.GREY_SHADES)
         self._pictures = np.zeros((games, len(lines) * self._draws, len(columns)), np.uint8)
         self._rules = rules_of(settings)

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from mariorl.config.settings import Protocol, Settings
+from mariorl.learn import hardware
 from mariorl.learn import policy as policies
 from mariorl.learn.policy import Policy
 from mariorl.nes.state import Array
@@ -44,7 +44,7 @@ class Agent:
         game, numbers = protocol.game(self.settings), range(first, first + protocol.episodes)
         starts = list(evaluation.starts(game.stages, numbers, protocol.seed))
         options = {"deterministic": protocol.deterministic, "keep_decisions": keep_decisions}
-        with closing(evaluation.arena(game, games or len(starts))) as env:
+        with hardware.one_thread(), closing(evaluation.arena(game, games or len(starts))) as env:
             yield from evaluation.play(self.policy, env, starts, **options)  # type: ignore[arg-type]
 
 
@@ -53,7 +53,7 @@ def load(run: Run, checkpoint: str = "best", name: str | None = None) -> Agent:
     settings, stored = run.settings(), checkpoints.load(run.checkpoint(checkpoint))
     policy = policies.build(settings, settings.obs)
     stored.restore("policy", policy)
-    name = name or f"{Path(run.path)} ({checkpoint.strip().lower()})"
+    name = name or f"{run.path} ({checkpoint.strip().lower()})"
     return Agent(name, settings, policy, stored.standing.step)
 
 

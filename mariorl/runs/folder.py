@@ -2,12 +2,12 @@
 
 import json
 import platform
+import secrets
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -123,13 +123,9 @@ class Run:
 
 
 def fresh(stage: str) -> Run:
-    """An unused folder under `runs`, named for the stage and the time."""
-    name = f"{stage if len(stage) < 20 else 'stages'}_{time.strftime('%Y%m%d-%H%M%S')}"
-    for attempt in count(1):
-        path = HOME / (name if attempt == 1 else f"{name}_{attempt}")
-        if not path.exists():
-            break
-    return Run(path)
+    """A new folder under `runs`. Its last letters keep apart runs that start in the same second."""
+    stem = stage if len(stage) < 20 else "stages"
+    return Run(HOME / f"{stem}_{time.strftime('%Y%m%d-%H%M%S')}_{secrets.token_hex(2)}")
 
 
 def find(path: Path | str | None) -> Run:
@@ -138,7 +134,7 @@ def find(path: Path | str | None) -> Run:
         found = [file.parent for file in HOME.glob("*/run.json")]
         if not found:
             raise InputError(f"there is no run under ./{HOME} yet: make one with `mariorl train`")
-        path = max(found, key=lambda run: max(file.lstat().st_mtime_ns for file in run.glob("*.*")))
+        path = max(found, key=lambda run: run.stat().st_mtime_ns)
     run = Run(Path(path).expanduser())
     if not run.exists:
         raise InputError(f"{run.path} is not a run folder: name the one that holds run.json")

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import fmean
 
+import numpy as np
 from stable_baselines3.common.callbacks import EvalCallback
 
 from mariorl.config.settings import Protocol, Settings
@@ -47,6 +48,9 @@ class BestKeeper(EvalCallback):
         )  # fmt: skip
         self._learner, self._settings, self._standing = learner, settings, standing
         self._on_verdict, self.go_on = on_verdict, go_on
+        # Every game is idle, so this only compiles the engine, while Ctrl-C can still cut in.
+        self.eval_env.reset()
+        self.eval_env.step(np.zeros(self.eval_env.num_envs, int))
 
     def _init_callback(self) -> None:
         """The base class would warn that the two engines differ."""

@@ -68,6 +68,8 @@ def _device_type(settings: Settings) -> str:
 
 def _resumed(run: Run, values: sources.Values) -> Plan:
     old = run.settings()
+    if run.checkpoint("best").exists() and not run.checkpoint("latest").exists():
+        raise InputError(f"{run.path} has no latest checkpoint: go on from its best with --init")
     asked = sources.checked(Choices, values).model_dump(include=set(values))
     for key, value in asked.items():
         if key not in ADJUSTABLE and value != getattr(old, key):

@@ -4,7 +4,7 @@ import signal
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 from mariorl import machine
 from mariorl.errors import RunError
@@ -76,9 +76,12 @@ class _Training:
         """Train until something ends the run."""
         standing = self.standing
         if not self.was_finished:
-            self.learner = self._prepare()
-            with closing(self.learner.env):
-                self._learn()
+            standing.finished = None
+            # Until the signals are caught there is nothing new to save.
+            with suppress(KeyboardInterrupt):
+                self.learner = self._prepare()
+                with closing(self.learner.env):
+                    self._learn()
         rate = standing.best[0] if standing.best[0] >= 0 else None
         ending = standing.finished or "interrupted"
         return Trained(
@@ -102,7 +105,7 @@ class _Training:
         learner, standing = self.learner, self.standing
         if self.latest:
             storage.restore(self.latest, learner)
-        self.latest, standing.finished = None, None
+        self.latest = None
         self.logbook = Logbook(self.run, standing.step)
         self.run.file(RESULT).unlink(missing_ok=True)  # it would be of weights that are gone
         self.run.describe(self.settings, learner.ppo.device.type)

@@ -109,6 +109,11 @@ def test_a_damaged_run(cli, run, command, name, damage, cause):
     refused(cli, command, cause)
 
 
+def test_a_run_that_has_lost_its_latest_checkpoint_is_not_started_again(cli, run):
+    (run / "latest.safetensors").unlink()
+    refused(cli, "train --resume", "with --init")
+
+
 def test_a_damaged_log(cli, run):
     (run / "episodes.csv").write_text("step,nothing\n1,2\n")
     refused(cli, "train --resume --steps 2048", "is damaged")

@@ -5,6 +5,7 @@ from gymnasium.utils.env_checker import check_env
 from stable_baselines3.common import env_checker
 
 import mariorl
+from mariorl import machine
 from mariorl.config.settings import GameSettings
 from mariorl.envs import tracer
 from mariorl.envs.episodes import Start
@@ -48,7 +49,9 @@ def test_an_episode_s_tape_replays_it():
         )
 
 
-def test_threads_change_nothing():
+def test_threads_change_nothing(monkeypatch):
+    monkeypatch.setattr(machine, "cores", lambda: 2)
+
     def ram(threads):
         tracer.use_threads(threads)
         env = mariorl.make_vec_env(5, seed=1)

@@ -51,7 +51,10 @@ def test_a_search_ends_when_told():
 
 
 def test_only_mazes_and_exits_by_pipe_need_a_guide(maze):
-    found = [route.has_wrong_lanes(route.trail_of(t)) for t in (maze, tape("clear-1-2"), tape("clear-1-1"))]
+    found = [
+        route.has_wrong_lanes(route.trail_of(t))
+        for t in (maze, tape("clear-1-2"), tape("clear-1-1"))
+    ]
     assert found == [True, True, False]
 
 
