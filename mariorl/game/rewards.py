@@ -9,7 +9,7 @@ from mariorl.nes.state import Array
 
 PIXELS_PER_POINT = 100
 CLEAR_BONUS = 2.0
-FAILURE_PENALTY = 1.0
+FAILURE_PENALTY = 5.0
 
 
 def waiting_cost(gamma: float, frame_skip: int) -> float:

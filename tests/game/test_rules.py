@@ -71,7 +71,7 @@ def test_a_vine_is_no_flag():
 
 def test_a_warp_is_a_failure():
     rewards, _, outcome = judged(tape("warp-1-2"), patience=None)
-    assert (outcome, rewards[-1]) == ("warp", -1)
+    assert (outcome, rewards[-1]) == ("warp", -5)
 
 
 def test_running_out_of_time_is_no_death():
@@ -88,7 +88,7 @@ def test_neither_dying_nor_standing_still_pays_better_than_trying():
 
     standing = worth(Tape("1-1", bytes(1000)))
     assert judged(Tape("1-1", bytes(1000)))[2] == "stall"
-    assert standing == pytest.approx(-1, abs=0.01)  # just as bad as dying on the spot
+    assert standing == pytest.approx(-5, abs=0.05)  # just as bad as dying on the spot
     run, jump = bytes([RIGHT | B]), bytes([RIGHT | B | A])
     into_the_goomba, over_it = Tape("1-1", run * 200), Tape("1-1", run * 85 + jump * 30 + run * 500)
     assert (judged(into_the_goomba)[2], judged(over_it)[2]) == ("death", "stall")
@@ -113,8 +113,8 @@ def one_frame(reward, moved=0, ticks=0, tens_scored=0, buttons=0, ending=None, *
     [
         ("progress", {"moved": 3}, 0.03),
         ("progress", {"moved": 3, "ending": "clear"}, 2.03),
-        ("progress", {"ending": "death"}, -1),
-        ("progress", {"moved": -2, "gamma": 0.96}, -0.01),
+        ("progress", {"ending": "death"}, -5),
+        ("progress", {"moved": -2, "gamma": 0.96}, -0.05),
         ("classic", {"moved": 2}, 2.05),
         ("classic", {"moved": 2, "ticks": 1}, 1.0),  # (2 - 1) + 2/40 - 0.05
         ("classic", {"moved": 40}, 1.0),  # the game's reward ignores a leap; the shaping does not
