@@ -166,7 +166,7 @@ class Choices(GameSettings):
     anneal: bool = True
     """Lower the learning rate and the entropy bonus as the run goes on."""
     average: bool = True
-    """Evaluate and save a running average of PPO's weights."""
+    """The agent is a running average of PPO's weights, made more decisive."""
     gae_lambda: Rate = 0.9
     """How far advantages look ahead."""
     clip_range: Positive = 0.2

@@ -15,7 +15,7 @@ from mariorl.envs.engines import make_vec_env
 from mariorl.envs.episodes import Dealer
 from mariorl.envs.fast import FastVecEnv
 from mariorl.game.tapes import Tape
-from mariorl.learn.average import Average
+from mariorl.learn.average import SHARPNESS, Average
 from mariorl.learn.curriculum import Curriculum
 from mariorl.learn.imitation import Imitation
 from mariorl.learn.policy import Policy
@@ -59,7 +59,8 @@ class Learner(AfterUpdate):
         self.env._reset_seeds()  # SB3 has seeded the games with the network's seed
         if self.curriculum and (settings.teacher or settings.obs == "tiles"):
             self.ppo.extra_loss = Imitation(self.ppo, list(self.curriculum.courses.values()))
-        self._average = Average(self.ppo.policy) if settings.average else None
+        sharpness = 1 if settings.teacher else SHARPNESS  # a teacher's doubts are worth passing on
+        self._average = Average(self.ppo.policy, sharpness) if settings.average else None
         learned = self._average.policy if self._average else self.ppo.policy
         self.student = Student(self.ppo, learned) if settings.teacher else None
         self.recent: deque[dict[str, Any]] = deque(maxlen=RECENT_EPISODES)

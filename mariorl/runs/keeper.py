@@ -19,7 +19,7 @@ from mariorl.runs.seeds import Stream
 CONFIRMING_EPISODES = 100
 # Training steps for each step that an evaluation played, before the next one is due.
 _SPACING, _SPACING_WHEN_PROMISING = 20, 6
-_NEARLY = 0.05
+_NEARLY = 0.15  # training explores, so it clears less often than the agent does
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class BestKeeper(EvalCallback):
         since = standing.step - standing.evaluated_step
         if every := self._settings.eval_every:
             return standing.step // every > standing.evaluated_step // every
-        promising = target is not None and self._learner.mastery >= target
+        promising = target is not None and self._learner.mastery >= target - _NEARLY
         return since > standing.evaluation_cost * (
             _SPACING_WHEN_PROMISING if promising else _SPACING
         )

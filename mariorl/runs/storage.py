@@ -9,6 +9,7 @@ from mariorl.errors import InputError
 from mariorl.game import tapes
 from mariorl.game.tapes import Tape
 from mariorl.learn import explorer, policy
+from mariorl.learn.average import SHARPNESS
 from mariorl.learn.learner import Learner
 from mariorl.runs import checkpoints, seeds
 from mariorl.runs.checkpoints import Checkpoint, Standing, Tensors
@@ -51,18 +52,22 @@ def restore(checkpoint: Checkpoint, learner: Learner) -> None:
 
 def inheritance(source: Run, settings: Settings) -> dict[str, Tensors]:
     """Another run's best weights, checked against the settings. Added actions start unlikely."""
-    checkpoint = checkpoints.load(source.checkpoint("best"))
-    added = max(len(settings.buttons) - len(source.settings().buttons), 0)
+    old, checkpoint = source.settings(), checkpoints.load(source.checkpoint("best"))
+    added = max(len(settings.buttons) - len(old.buttons), 0)
     for key, tensor in checkpoint.tensors.items():
         if ".action_net." in key:
-            rows = torch.full((added, *tensor.shape[1:]), 0.0 if tensor.ndim > 1 else -2.0)
+            rows = torch.full((added, *tensor.shape[1:]), 0.0 if tensor.ndim > 1 else -5.0)
             checkpoint.tensors[key] = torch.cat((tensor, rows))
     # PPO goes on from the averaged weights, which are all that a bundled agent has.
     origins = {"policy": "policy", "ppo": "policy"}
     if settings.teacher:
         origins |= {"ppo": "teacher", "teacher": "teacher", "student": "policy"}
     kinds = {"policy": settings.obs, "teacher": "tiles"}
-    return {
+    parts = {
         key: checkpoint.part(origin, checkpoints.weights(policy.build(settings, kinds[origin])))
         for key, origin in origins.items()
     }
+    if old.average or old.teacher:  # learning goes on from the policy before it was sharpened
+        live = parts["student" if settings.teacher else "ppo"]
+        live |= {name: tensor / SHARPNESS for name, tensor in live.items() if "action_net" in name}
+    return parts

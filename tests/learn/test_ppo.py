@@ -7,6 +7,7 @@ from stable_baselines3.common.logger import Logger
 from mariorl.envs.engines import make_vec_env
 from mariorl.envs.episodes import Dealer
 from mariorl.learn import hardware, networks, optimizer, policy
+from mariorl.learn.average import Average
 from mariorl.learn.learner import AfterUpdate, Learner
 from mariorl.learn.ppo import FastPPO
 from tests.support import settings
@@ -93,6 +94,17 @@ def test_sampling_follows_the_probabilities():
     assert (chosen.bincount() / 8000).tolist() == pytest.approx(
         [0.5, 0.3, 0.1, 0.07, 0.03], abs=0.02
     )
+
+
+def test_the_average_settles_on_the_live_weights_with_a_sharper_head():
+    live = policy.build(settings(), "tiles")
+    average = Average(live)
+    for weight in live.parameters():
+        weight.data.normal_()
+    for _ in range(200):
+        average.follow()
+    assert torch.allclose(flat(average.policy.action_net), 2.5 * flat(live.action_net), atol=1e-4)
+    assert torch.allclose(flat(average.policy.value_net), flat(live.value_net), atol=1e-4)
 
 
 def test_muon_evens_out_singular_values():
