@@ -39,8 +39,10 @@ class Standing(BaseModel):
     finished: Literal["target", "steps", "minutes"] | None = None
     """What ended the run, if it has ended."""
     evaluated_step: Natural = 0
-    evaluation_cost: Natural = 0
-    """Steps played by evaluations that training has yet to make up for."""
+    evaluating: Natural = 0
+    """Steps that all evaluations have played."""
+    last_evaluating: Natural = 0
+    """Steps that the last one played, without its confirmation."""
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,8 @@ from mariorl.runs.seeds import Stream
 
 CONFIRMING_EPISODES = 100
 # Training steps for each step that an evaluation played, before the next one is due.
-_SPACING, _SPACING_WHEN_PROMISING = 20, 6
+_SPACING, _SPACING_WHEN_NEAR = 20, 6
+_TRAINING_PER_EVALUATING = 7  # over the run; at half the cost a step, that keeps to a tenth
 _NEARLY = 0.15  # training explores, so it clears less often than the agent does
 
 
@@ -58,18 +59,20 @@ class BestKeeper(EvalCallback):
     def _on_rollout_start(self) -> None:
         if self._is_due():
             # A confirmation is long, so one lucky evaluation is not enough to call for it.
-            is_near = self._learner.mastery >= (self._settings.target or 0) - _NEARLY
-            self.evaluate(confirm=is_near or self._settings.eval_every is not None)
+            self.evaluate(confirm=self._is_near_target() or self._settings.eval_every is not None)
 
     def _is_due(self) -> bool:
-        standing, target = self._standing, self._settings.target
+        standing = self._standing
         since = standing.step - standing.evaluated_step
         if every := self._settings.eval_every:
             return standing.step // every > standing.evaluated_step // every
-        promising = target is not None and self._learner.mastery >= target - _NEARLY
-        return since > standing.evaluation_cost * (
-            _SPACING_WHEN_PROMISING if promising else _SPACING
-        )
+        spacing = _SPACING_WHEN_NEAR if self._is_near_target() else _SPACING
+        is_affordable = standing.step > _TRAINING_PER_EVALUATING * standing.evaluating
+        return is_affordable and since > spacing * standing.last_evaluating
+
+    def _is_near_target(self) -> bool:
+        target = self._settings.target
+        return target is not None and self._learner.mastery >= target - _NEARLY
 
     def _play(self, episodes: int, stream: Stream) -> list[Played]:
         stages, seed = self._settings.stages, self._settings.seed
@@ -93,7 +96,8 @@ class BestKeeper(EvalCallback):
                 standing.confirmed = max(standing.confirmed, score.clear_rate)
         standing.evaluated_step = standing.step
         steps = [sum(played.result.steps for played in each) for each in rounds.values()]
-        standing.evaluation_cost = steps[0] + sum(steps[1:]) // 4  # many games at once cost less
+        standing.last_evaluating = steps[0]
+        standing.evaluating += sum(steps)
         reached = "confirm" in rounds and target is not None and score.clear_rate >= target
         is_best = reached or merit(score) >= standing.best
         if is_best:
