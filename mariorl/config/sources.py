@@ -21,6 +21,8 @@ type Values = Mapping[str, Any]
 
 # PPO straight from pixels learns best with smaller steps than from tiles.
 _FROM_PIXELS = {"learning_rate": 1e-3, "batch_size": 256}
+# Its steps are few and dear, so each is used more.
+_ON_NESPY = {"learning_rate": 1e-3, "batch_size": 128, "n_epochs": 4}
 
 
 def normalised(values: Values) -> dict[str, Any]:
@@ -116,6 +118,8 @@ def resolve(values: Values, on_gpu: bool = False) -> Settings:
     }
     if asked.obs == "pixels" and not defaults["teacher"]:
         defaults |= _FROM_PIXELS
+    if not is_fast:
+        defaults |= _ON_NESPY
     rollout = asked.n_steps * (asked.n_envs if "n_envs" in values else defaults["n_envs"])
     largest = min(
         rollout, defaults.get("batch_size", asked.batch_size) * (games // asked.n_envs or 1)

@@ -1,6 +1,6 @@
 """The agents that come with the package. Each is a run folder, cut down to its best weights.
 
-`python -m mariorl.runs.bundle CAMPAIGN` replaces them with a campaign's finished runs.
+`python -m mariorl.runs.bundle RUN_OR_CAMPAIGN...` adds runs to them, or replaces their like.
 """
 
 import json
@@ -27,7 +27,7 @@ def best(stage: str, obs: str | None = None) -> Run:
 
 
 def add(source: Run, home: Path = HOME) -> Run:
-    """Bundle a campaign's run in float16, and measure the weights as they then are."""
+    """Bundle a run in float16, and measure the weights as they then are."""
     from mariorl.runs import checkpoints, jobs
 
     settings, best = source.settings(), checkpoints.load(source.checkpoint("best"))
@@ -37,12 +37,12 @@ def add(source: Run, home: Path = HOME) -> Run:
     checkpoints.save(run.checkpoint("best"), best.standing, {"policy": weights})
     for name in ("config.toml", "run.json"):
         shutil.copyfile(source.file(name), run.file(name))
-    result = (source.result() or {}) | jobs.measure(run)
+    end = checkpoints.load(source.checkpoint("latest")).standing
+    result = jobs.measure(run) | {"trained_steps": end.step, "minutes": end.seconds / 60}
     files.write(run.file(RESULT), json.dumps(result, indent=2) + "\n")
     return run
 
 
 if __name__ == "__main__":
-    for finished in folder.expand([Path(path) for path in sys.argv[1:]]):
-        if finished.result():
-            print(add(finished).path)
+    for trained in folder.expand([Path(path) for path in sys.argv[1:]]):
+        print(add(trained).path)

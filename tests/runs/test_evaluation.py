@@ -22,7 +22,7 @@ def test_wilson_intervals(clears, episodes, interval):
     assert wilson(clears, episodes) == pytest.approx(interval, abs=1e-4)
 
 
-@pytest.mark.parametrize(("stage", "obs"), [("1-4", "tiles"), ("1-1", "pixels")])
+@pytest.mark.parametrize(("stage", "obs"), [("1-3", "tiles"), ("1-1", "pixels")])
 def test_an_episode_depends_on_neither_the_engine_nor_the_number_of_games(stage, obs):
     agent = mariorl.load(pretrained=True, stage=stage, obs=obs)
 

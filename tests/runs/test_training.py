@@ -105,7 +105,7 @@ def test_best_means_clear_rate_and_then_progress():
 
 def test_training_stops_at_a_target_that_fresh_seeds_confirm():
     tiny = {"learning_rate": 1e-9, "target": "50%", "eval_episodes": 4, "eval_every": 128}
-    done = mariorl.train(run="a", init=bundle.best("1-4").path, **QUICK, **tiny)
+    done = mariorl.train(run="a", init=bundle.best("1-3").path, **QUICK, **tiny)
     (row,) = tables.EVALUATIONS.read(done.run)
     assert (done.ending, done.step, row["purpose"], row["episodes"]) == (
         "target",

@@ -39,20 +39,20 @@ def test_film_shows_the_frames_that_a_pipe_hides():
 
 
 def test_record_films_the_episode_of_that_number_and_replaces_nothing():
-    options = {"pretrained": True, "stage": "1-4", "engine": "fast", "scale": 1, "episode": 2}
+    options = {"pretrained": True, "stage": "1-3", "engine": "fast", "scale": 1, "episode": 2}
     first, second = (mariorl.record(**options, gif=gif)[0] for gif in (False, True))
-    agent = mariorl.load(pretrained=True, stage="1-4")
+    agent = mariorl.load(pretrained=True, stage="1-3")
     (result,) = (p.result for p in agent.play(Protocol(engine="fast", episodes=3)) if p.number == 2)
     assert (first.name, second.name) == (
-        f"1-4_{result.outcome}_episode2.mp4",
-        f"1-4_{result.outcome}_episode2_2.gif",
+        f"1-3_{result.outcome}_episode2.mp4",
+        f"1-3_{result.outcome}_episode2_2.gif",
     )
     assert tapes.load(first.with_suffix(".json")) == result.tape
     assert probe(second)[1] / 25 == pytest.approx(probe(first)[1] / 60, abs=0.1)
 
 
 def test_until_clear_films_a_clear_with_the_overlay(cli):
-    flags = ["--pretrained", "--stage", "1-4", "--engine", "fast", "--scale", 1]
+    flags = ["--pretrained", "--stage", "1-3", "--engine", "fast", "--scale", 1]
     assert cli("record", *flags, "--until-clear", "--overlay").status == 0
     (video,) = Path("video").glob("*_clear_*.mp4")
     assert "456x240" in probe(video)[0]
