@@ -20,9 +20,8 @@ def best(stage: str, obs: str | None = None) -> Run:
     """The bundled agent with the highest clear rate on a stage."""
     runs = [folder.find(path) for path in sorted(HOME.glob(f"{stage}_{obs or '*'}"))]
     if not runs:
-        raise InputError(
-            f"no bundled agent plays {stage} from {obs}: leave out --obs, or train one"
-        )
+        kind = f" from {obs}" if obs else ""
+        raise InputError(f"no bundled agent plays {stage}{kind}: make one with `mariorl train`")
     return max(runs, key=lambda run: (run.result() or {}).get("clear_rate", 0))
 
 

@@ -22,6 +22,7 @@ MARKS = {
     "clear": "#17c964", "pit": "#ff2d55", "hit": "#ff9f0a", "stall": "#ffe600", "loop": "#bf5af2",
     "timeout": "#64d2ff", "warp": "#ffffff",
 }  # fmt: skip
+_SLIVER = 64  # too few pixels for a row of their own, and beyond anywhere that Mario got to
 _ROW_PIXELS = 1280  # of a stage, in one row of its map
 
 
@@ -55,7 +56,7 @@ def _map(one: History, stage: str, tapes: list[Tape]) -> list[dict[str, Any]]:
     rows = []
     for area, strip in panorama.stitch(tapes).items():
         ended = [row for row in one.episodes if (row["stage"], row["area"]) == (stage, area)]
-        for left in range(panorama.first_seen(strip), strip.shape[1], _ROW_PIXELS):
+        for left in range(panorama.first_seen(strip), strip.shape[1] - _SLIVER, _ROW_PIXELS):
             piece = strip[:, left : left + _ROW_PIXELS]
             marks = [mark for row in ended if 0 <= (mark := _mark(row, left))["x"] < _ROW_PIXELS]
             image = _embedded("image/png", panorama.png(piece))

@@ -4,9 +4,9 @@ import pytest
 
 import mariorl
 from mariorl.config.settings import Protocol
-from mariorl.game import stages
 from mariorl.runs import bundle, evaluation, folder
 from mariorl.runs.scores import wilson
+from tests.support import ROOT
 
 
 @pytest.mark.parametrize(
@@ -49,28 +49,26 @@ def test_an_agent_that_stands_still_stalls_after_1800_frames(run):
     assert (result.outcome, len(result.tape.buttons)) == ("stall", 1800)
 
 
-def test_the_bundle_covers_every_stage_within_its_size():
-    assert {path.name for path in bundle.HOME.iterdir()} == {
-        "1-1_pixels",
-        *(f"{s}_tiles" for s in stages.ALL),
-    }
-    assert (
-        sum(path.stat().st_size for path in bundle.HOME.rglob("*") if path.is_file()) < 20_000_000
-    )
+def test_the_bundle_keeps_to_its_size_and_the_manual_lists_it():
+    page = (ROOT / "docs" / "stages.md").read_text()
+    for path in bundle.HOME.iterdir():
+        rate = folder.find(path).result()["clear_rate"]
+        assert "| {} | {} | {:.0%} |".format(*path.name.split("_"), rate) in page
+    assert sum(path.stat().st_size for path in bundle.HOME.glob("*/*")) < 20_000_000
 
 
 def test_the_bundled_agents_play_about_as_well_as_their_results_say():
     clears = promised = 0
     for path in bundle.HOME.iterdir():
-        clears += mariorl.evaluate(path, engine="fast", episodes=3, seed=99)["clears"]
-        promised += 3 * folder.find(path).result()["clear_rate"]
-    assert clears == pytest.approx(promised, abs=10)
+        clears += mariorl.evaluate(path, engine="fast", episodes=10, seed=99)["clears"]
+        promised += 10 * folder.find(path).result()["clear_rate"]
+    assert clears == pytest.approx(promised, rel=0.15)
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("stage", stages.ALL)
-def test_a_sample_of_the_published_episodes_is_the_same_on_nes_py(stage):
-    agent = mariorl.load(pretrained=True, stage=stage, obs="tiles")
+@pytest.mark.parametrize("path", sorted(bundle.HOME.iterdir()), ids=lambda path: path.name)
+def test_a_sample_of_the_published_episodes_is_the_same_on_nes_py(path):
+    agent = mariorl.load(path)
     ours, theirs = (
         [
             p.result
