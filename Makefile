@@ -5,7 +5,7 @@ READY := .venv/.ready
 PYENV_BINS = $(subst $() ,:,$(wildcard $(or $(PYENV_ROOT),$(HOME)/.pyenv)/versions/3.1[3-9]*/bin))
 FIND_PYTHON = PATH="$(PYENV_BINS):$$PATH" $(UV) python find --system --no-project '>=3.13'
 
-.PHONY: setup demo test lint type parity kills
+.PHONY: setup demo test lint type parity kills stages
 
 setup: $(READY)
 
@@ -44,3 +44,7 @@ parity: setup
 # Training, killed 100 times.
 kills: setup
 	$(BIN)/pytest -q -m long -rP tests/runs/test_kills.py
+
+# A route through each stage, and the bundled agents' episodes, checked on nes-py.
+stages: setup
+	$(BIN)/pytest -q -n 2 -m long tests/learn/test_routes.py tests/runs/test_evaluation.py

@@ -27,11 +27,16 @@ def read_text(path: Path, what: str, max_bytes: int) -> str:
         raise InputError(f"cannot read {what} {path}: {error.strerror}; check the file") from None
 
 
+def _number(text: str) -> float:
+    """Some programs write every number with a point, so 4.0 is taken as 4."""
+    return int(number) if (number := float(text)).is_integer() else number
+
+
 def read_json(path: Path, what: str, max_bytes: int) -> dict[str, Any]:
     """The object in a JSON file."""
     text = read_text(path, what, max_bytes)
     try:
-        data = json.loads(text)
+        data = json.loads(text, parse_float=_number)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{what} {path} is not valid JSON ({error}): use an intact copy") from None
     if not isinstance(data, dict):
@@ -81,7 +86,7 @@ def write(path: Path, data: bytes | str) -> None:
 def check_version(found: object, known: int, what: str, path: Path) -> None:
     """Refuse a file in a format that this release does not know."""
     if type(found) is not int or found < 1:
-        raise InputError(f"{what} {path} has no format number: check that mariorl wrote it")
+        raise InputError(f'{what} {path} has no whole number as its "format": write {known}')
     if found > known:
         raise InputError(
             f"{what} {path} has format {found}, newer than this mariorl's {known}: upgrade mariorl"

@@ -1,5 +1,6 @@
 """Every setting, with its type, range and default. PPO's keep Stable-Baselines3's names."""
 
+import unicodedata
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -17,7 +18,7 @@ STANDARD_PATIENCE = 1800
 
 
 def _name(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
+    return unicodedata.normalize("NFKC", value).strip().lower() if isinstance(value, str) else value
 
 
 def _off(value: Any) -> Any:

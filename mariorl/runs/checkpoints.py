@@ -32,8 +32,7 @@ class Standing(BaseModel):
     annealed: Annotated[float, Field(ge=0, le=1)] = 0.0
     """Where the schedules stand, from 0 to 1."""
     best: tuple[float, float] = (-1.0, -1.0)
-    """The best evaluation's clear rate and mean progress."""
-    best_step: Natural = 0
+    """The best evaluation's clear rate, and the mean progress of its failures."""
     confirmed: float = 0.0
     """The highest clear rate that fresh seeds have confirmed."""
     finished: Literal["target", "steps", "minutes"] | None = None

@@ -101,7 +101,7 @@ class BestKeeper(EvalCallback):
         reached = "confirm" in rounds and target is not None and score.clear_rate >= target
         is_best = reached or merit(score) >= standing.best
         if is_best:
-            standing.best, standing.best_step = merit(score), standing.step
+            standing.best = merit(score)
         self._on_verdict(Verdict(rounds, is_best))
 
 

@@ -50,10 +50,7 @@ class _Training:
         self.latest = found["latest"]
         self.standing = self.latest.standing if self.latest else Standing()
         if best := found["best"]:  # it is written first, so it may be the newer
-            self.standing.best, self.standing.best_step = (
-                best.standing.best,
-                best.standing.best_step,
-            )
+            self.standing.best = best.standing.best
         if plan.extended:
             self.standing.confirmed = 0.0
         self.was_finished = (

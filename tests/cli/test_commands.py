@@ -58,6 +58,7 @@ def test_a_route_is_never_shown_as_an_agent_s_play(cli):
     assert ("2-4: clear" in said, "found by search" in said) == (True, True)
 
 
+@pytest.mark.filterwarnings("ignore:You have specified a mini-batch")  # on one core
 def test_bench_s_ratios_are_those_of_its_figures(cli):
     result = json.loads(cli("bench", "--seconds", 0.05, "--json").out)
     engines, shares = result["engine_steps_per_second"], result["training"]["pixels"]["time_shares"]

@@ -80,6 +80,11 @@ def test_minutes_alone_lift_the_step_limit_of_the_defaults_and_of_a_preset():
     assert sources.resolve(sources.given(None, None, {"minutes": 3, "steps": 9})).steps == 9
 
 
+def test_names_typed_with_a_chinese_keyboard():
+    got = sources.resolve({"obs": "\uff54iles", "stage": "\uff11\uff0d\uff12"})
+    assert (got.obs, got.stage) == ("tiles", "1-2")
+
+
 def test_an_unknown_key_names_the_nearest():
     with pytest.raises(InputError, match="did you mean learning_rate"):
         sources.resolve({"learnin_rate": 1})

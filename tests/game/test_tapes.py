@@ -28,6 +28,11 @@ def test_a_tape_reads_back_however_it_was_saved(tmp_path, stage, buttons, encodi
     assert tapes.load(path) == tape
 
 
+def test_whole_numbers_may_have_a_point(tmp_path):
+    (tmp_path / "t.json").write_text('{"format": 1.0, "stage": "1-1", "inputs": [[128.0, 2.0]]}')
+    assert tapes.load(tmp_path / "t.json").buttons == bytes([128, 128])
+
+
 @given(JSON | st.just(1), JSON | st.just("1-1"), JSON)
 def test_any_json_is_a_tape_or_one_line(tmp_path, version, stage, inputs):
     path = tmp_path / "tape.json"

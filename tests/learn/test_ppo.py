@@ -69,10 +69,9 @@ def test_one_update_gives_stock_ppo_s_weights(obs, device, monkeypatch):
     moved = (flat(stock.policy) - before).norm()
     assert moved > 0.05
     assert (flat(ours.policy) - flat(stock.policy)).norm() < moved / 500
-    for key in ("loss", "value_loss", "entropy_loss", "explained_variance"):
-        if key != "loss":  # SB3 logs only the last minibatch's
-            wanted = stock.logger.name_to_value[f"train/{key}"]
-            assert ours.logger.name_to_value[f"train/{key}"] == pytest.approx(wanted, abs=1e-3)
+    for key in ("value_loss", "entropy_loss", "explained_variance"):
+        wanted = stock.logger.name_to_value[f"train/{key}"]
+        assert ours.logger.name_to_value[f"train/{key}"] == pytest.approx(wanted, abs=1e-3)
 
 
 def test_the_folded_convolution_is_an_8x8_one_of_stride_4():
