@@ -20,6 +20,7 @@ CONFIRMING_EPISODES = 100
 # Training steps for each step that an evaluation played, before the next one is due.
 _SPACING, _SPACING_WHEN_NEAR = 20, 6
 _TRAINING_PER_EVALUATING = 7  # over the run; at half the cost a step, that keeps to a tenth
+_NESPY_STEP = 20  # a training step there takes longer than this many on the fast engine
 _NEARLY = 0.15  # training explores, so it clears less often than the agent does
 
 
@@ -67,8 +68,9 @@ class BestKeeper(EvalCallback):
         if every := self._settings.eval_every:
             return standing.step // every > standing.evaluated_step // every
         spacing = _SPACING_WHEN_NEAR if self._is_near_target() else _SPACING
-        is_affordable = standing.step > _TRAINING_PER_EVALUATING * standing.evaluating
-        return is_affordable and since > spacing * standing.last_evaluating
+        worth = _NESPY_STEP if self._settings.engine == "nespy" else 1
+        is_affordable = worth * standing.step > _TRAINING_PER_EVALUATING * standing.evaluating
+        return is_affordable and worth * since > spacing * standing.last_evaluating
 
     def _is_near_target(self) -> bool:
         target = self._settings.target
