@@ -24,7 +24,7 @@ def uses_bfloat16(precision: str, where: torch.device) -> bool:
     if precision != "auto":
         return precision == "bfloat16"
     if where.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return where.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
 
 
