@@ -9,7 +9,7 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from mariorl.learn.learner import Learner
-from mariorl.runs import evaluation, tables
+from mariorl.runs import evaluation
 from mariorl.runs.checkpoints import Standing
 from mariorl.runs.folder import Run
 from mariorl.runs.keeper import Verdict
@@ -20,13 +20,14 @@ _RECENT = {"clear_rate": "is_success", "mean_progress": "progress"}
 
 
 class Logbook:
-    """The logs of a run that stands at a step. Whatever they held beyond that step is dropped."""
+    """A run's logs. Whatever they held beyond its checkpoint is dropped."""
 
-    def __init__(self, run: Run, step: int) -> None:
+    def __init__(self, run: Run, standing: Standing) -> None:
         self._run = run
-        kept = {
-            table: [row for row in table.read(run) if row["step"] <= step] for table in tables.ALL
-        }
+        # A step may have been saved before its evaluation was, which is then made again.
+        evaluated = standing.evaluated_step if standing.evaluating else -1
+        ends = {METRICS: standing.step, EVALUATIONS: evaluated, EPISODES: evaluated}
+        kept = {t: [row for row in t.read(run) if row["step"] <= end] for t, end in ends.items()}
         for table, rows in kept.items():
             table.replace(run, rows)
         self._events = run.file(f"{_EVENTS}.{time.time_ns()}")

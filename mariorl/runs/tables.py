@@ -82,4 +82,3 @@ EPISODES = Table("episodes.csv", (
     "step", "purpose", "stage", "episode", "outcome", "area", "x", "y", "progress", "frames",
     "reward",
 ))  # fmt: skip
-ALL = (METRICS, EVALUATIONS, EPISODES)

@@ -103,7 +103,7 @@ class _Training:
         if self.latest:
             storage.restore(self.latest, learner)
         self.latest = None
-        self.logbook = Logbook(self.run, standing.step)
+        self.logbook = Logbook(self.run, standing)
         self.run.file(RESULT).unlink(missing_ok=True)  # it would be of weights that are gone
         self.run.describe(self.settings, learner.ppo.device.type)
         keeper = BestKeeper(learner, self.settings, standing, self._on_verdict, self._may_evaluate)

@@ -69,6 +69,17 @@ def test_resuming_a_finished_run_changes_nothing_and_a_larger_budget_extends_it(
     assert {int(value) for key, value in stored.items() if key.endswith(".step")} == {48}
 
 
+def test_an_evaluation_that_was_logged_but_not_saved_is_not_logged_twice(run):
+    latest, parts = checkpoints.load(run / "latest.safetensors"), {}
+    for key, tensor in latest.tensors.items():
+        prefix, _, name = key.partition(".")
+        parts.setdefault(prefix, {})[name] = tensor
+    latest.standing.evaluated_step, latest.standing.finished = 512, None
+    checkpoints.save(latest.path, latest.standing, parts)
+    mariorl.train(run=run, resume=True)
+    assert steps_in(run, tables.EVALUATIONS) == [512, 1024]
+
+
 def test_a_checkpoint_holds_all_that_a_learner_needs(run):
     from mariorl.learn.learner import Learner
     from mariorl.runs import storage
