@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from rich.console import Group
 from rich.live import Live
+from rich.padding import Padding
 from rich.progress_bar import ProgressBar
 from rich.spinner import Spinner
 from rich.text import Text
@@ -76,7 +77,8 @@ class _Bar(_Lines):
         self._live.update(Spinner("dots", Text(doing)))
 
     def update(self, row: Row, spent: float) -> None:
-        self._live.update(Group(ProgressBar(1, spent), *map(Text, self.describe(row, spent))))
+        bar = Padding(ProgressBar(1, spent), 0)  # the bar alone does not end its line
+        self._live.update(Group(bar, *map(Text, self.describe(row, spent))))
 
 
 @contextmanager

@@ -1,4 +1,5 @@
 import json
+import re
 import runpy
 import subprocess
 import sys
@@ -44,6 +45,14 @@ def test_train_then_eval_with_no_arguments(cli):
 def test_a_run_s_own_settings_file_starts_the_same_run(cli, run):
     assert cli("train", "--config", run / "config.toml", "--run", "again").status == 0
     assert (run / "config.toml").read_text() == Path("again/config.toml").read_text()
+
+
+def test_the_bar_on_a_terminal_has_its_figures_on_lines_of_their_own(cli, monkeypatch):
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("COLUMNS", "80")
+    out = cli("train", *QUICK_FLAGS).out
+    assert re.search(r"\n[\d:]+  step [\d,]+  [\d,]+ steps/s  at most [\d:]+ left", out)
 
 
 def test_replay_prints_one_object(cli):
