@@ -53,11 +53,15 @@ def _show(summary: dict[str, Any]) -> None:
     used = summary["protocol"]
     protocol = Protocol(**{key: used[key] for key in used.keys() & Protocol.model_fields})
     changes = "; ".join(protocol.departures)
-    print(f"Agent       {summary['agent']}, step {summary['step']:,}, from {used['obs']}")
+    rows = summary.get("stages", {})
+    several = len({row["agent"] for row in rows.values()}) > 1
+    agent = "one for each stage" if several else f"{summary['agent']}, step {summary['step']:,}"
+    print(f"Agent       {agent}, from {used['obs']}")
     print(f"Protocol    {f'NOT standard: {changes}' if changes else 'standard'}", end="")
     print(f", on {protocol.engine}, seed {protocol.seed}")
-    for stage, row in summary.get("stages", {}).items():
-        print(f"  {stage}       {terminal.rate(row):<20} {_endings(row)}")
+    for stage, row in rows.items():
+        named = f"{row['agent']:<20}" if several else ""
+        print(f"  {stage}       {terminal.rate(row):<20} {named}{_endings(row)}")
     where = summary.get("stage", "all these stages")
     print(
         f"Clear rate  {terminal.rate(summary)} of {summary['episodes']} episodes of {where}", end=""

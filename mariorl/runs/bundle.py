@@ -1,6 +1,7 @@
 """The agents that come with the package. Each is a run folder, cut down to its best weights.
 
-`python -m mariorl.runs.bundle RUN_OR_CAMPAIGN...` adds runs to them, or replaces their like.
+`python -m mariorl.runs.bundle RUN_OR_CAMPAIGN...` adds runs to them, or replaces their like,
+and prints their rows of docs/stages.md.
 """
 
 import json
@@ -42,6 +43,20 @@ def add(source: Run, home: Path = HOME) -> Run:
     return run
 
 
+def row(run: Run) -> str:
+    """A bundled agent's line in the manual's table."""
+    settings, result = run.settings(), run.result() or {}
+    cells = (
+        settings.stage,
+        settings.obs,
+        f"{result['clear_rate']:.0%}",
+        "{:.0%} to {:.0%}".format(*result["clear_rate_ci95"]),
+        f"{result['trained_steps']:,}",
+        f"{result['minutes']:.1f}",
+    )
+    return f"| {' | '.join(cells)} |"
+
+
 if __name__ == "__main__":
     for trained in folder.expand([Path(path) for path in sys.argv[1:]]):
-        print(add(trained).path)
+        print(row(add(trained)), flush=True)

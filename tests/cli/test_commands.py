@@ -42,6 +42,14 @@ def test_train_then_eval_with_no_arguments(cli):
     assert (again.status, "already finished" in again.out) == (0, True)
 
 
+def test_eval_names_each_stage_s_bundled_agent(cli):
+    said = cli("eval", "--pretrained", "--stage", "1-3,4-4", "--episodes", 1, "--engine", "fast")
+    assert re.findall(r"^  (\d-\d) .* bundled (\S+)", said.out, re.M) == [
+        ("1-3", "1-3_tiles"),
+        ("4-4", "4-4_tiles"),
+    ]
+
+
 def test_a_run_s_own_settings_file_starts_the_same_run(cli, run):
     assert cli("train", "--config", run / "config.toml", "--run", "again").status == 0
     assert (run / "config.toml").read_text() == Path("again/config.toml").read_text()

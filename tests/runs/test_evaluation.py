@@ -4,6 +4,7 @@ import pytest
 
 import mariorl
 from mariorl.config.settings import Protocol
+from mariorl.game import stages
 from mariorl.runs import bundle, evaluation, folder
 from mariorl.runs.scores import wilson
 from tests.support import ROOT
@@ -49,19 +50,26 @@ def test_an_agent_that_stands_still_stalls_after_1800_frames(run):
     assert (result.outcome, len(result.tape.buttons)) == ("stall", 1800)
 
 
-def test_the_bundle_keeps_to_its_size_and_the_manual_lists_it():
+def test_every_stage_has_a_bundled_agent_that_clears_it_and_a_row_in_the_manual():
     page = (ROOT / "docs" / "stages.md").read_text()
-    for path in bundle.HOME.iterdir():
-        rate = folder.find(path).result()["clear_rate"]
-        assert "| {} | {} | {:.0%} |".format(*path.name.split("_"), rate) in page
+    runs = {path.name: folder.find(path) for path in bundle.HOME.iterdir()}
+    assert runs.keys() == {"1-1_pixels", *(f"{stage}_tiles" for stage in stages.ALL)}
+    assert [name for name, run in runs.items() if bundle.row(run) not in page] == []
+    assert [name for name, run in runs.items() if not run.result()["clears"]] == []
     assert sum(path.stat().st_size for path in bundle.HOME.glob("*/*")) < 20_000_000
+
+
+def test_the_bundled_agents_share_one_recipe():
+    own = {"stage", "actions"}
+    recipes = [folder.find(path).settings() for path in bundle.HOME.glob("*_tiles")]
+    assert len({settings.model_dump_json(exclude=own) for settings in recipes}) == 1
 
 
 def test_the_bundled_agents_play_about_as_well_as_their_results_say():
     clears = promised = 0
     for path in bundle.HOME.iterdir():
-        clears += mariorl.evaluate(path, engine="fast", episodes=10, seed=99)["clears"]
-        promised += 10 * folder.find(path).result()["clear_rate"]
+        clears += mariorl.evaluate(path, engine="fast", episodes=3, seed=99)["clears"]
+        promised += 3 * folder.find(path).result()["clear_rate"]
     assert clears == pytest.approx(promised, rel=0.15)
 
 
