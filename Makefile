@@ -43,8 +43,8 @@ parity: setup
 
 # Training, killed 100 times.
 kills: setup
-	$(BIN)/pytest -q -m long -rP tests/runs/test_kills.py
+	$(BIN)/pytest -q -m long -rP tests/training/test_kills.py
 
 # A route through each stage, and the bundled agents' episodes, checked on nes-py.
 stages: setup
-	$(BIN)/pytest -q -n 2 -m long tests/learn/test_routes.py tests/runs/test_evaluation.py
+	$(BIN)/pytest -q -n 2 -m long tests/routes tests/evaluation

@@ -11,19 +11,21 @@ from typing import TYPE_CHECKING, Any
 from mariorl.config import sources
 from mariorl.config.settings import GameSettings, Protocol
 from mariorl.errors import InputError
-from mariorl.runs import bundle, folder, launch
-from mariorl.runs.events import Trained, Watcher
+from mariorl.evaluation import bundle
+from mariorl.runs import folder
 from mariorl.runs.folder import Run
 from mariorl.show.choices import Filming
+from mariorl.training import planning
+from mariorl.training.events import Trained, Watcher
 
 if TYPE_CHECKING:
     from stable_baselines3.common.vec_env import VecEnv
 
-    from mariorl.runs.agents import Agent
-    from mariorl.runs.evaluation import Played
+    from mariorl.evaluation.agents import Agent
+    from mariorl.evaluation.playing import EvalEpisode
 
 type Place = Path | str
-type Player = "Agent | Trained | Run | Place | None"
+type AgentSource = "Agent | Trained | Run | Place | None"
 """An agent, or a run to load one from. None is the run under ./runs that trained last."""
 
 
@@ -44,14 +46,14 @@ def train(
     """
     started = time.monotonic() if started is None else started
     values = sources.given(preset, Path(config).expanduser() if config else None, settings)
-    plan = launch.plan(values, run, resume, init)
-    from mariorl.runs import training
+    plan = planning.plan(values, run, resume, init)
+    from mariorl.training import loop
 
-    return training.train(plan, watcher or Watcher(), started)
+    return loop.train(plan, watcher or Watcher(), started)
 
 
 def load(
-    run: "Player" = None,
+    run: "AgentSource" = None,
     *,
     checkpoint: str | None = None,
     pretrained: bool = False,
@@ -78,12 +80,14 @@ def load(
     if not isinstance(run, Run):
         return run
     run.settings(), run.checkpoint(checkpoint or "best")  # their mistakes need no torch
-    from mariorl.runs import agents
+    from mariorl.evaluation import agents
 
     return agents.load(run, checkpoint or "best", name)
 
 
-def cast(agent: "Player", options: dict[str, Any]) -> tuple[dict[str, "Agent"], Protocol]:
+def resolve_agents(
+    agent: "AgentSource", options: dict[str, Any]
+) -> tuple[dict[str, "Agent"], Protocol]:
     """Each stage's agent and the protocol, from the options of `evaluate`."""
     given = sources.normalised(options)
     which = {key: given.pop(key) for key in ("checkpoint", "pretrained", "obs") if key in given}
@@ -96,9 +100,9 @@ def cast(agent: "Player", options: dict[str, Any]) -> tuple[dict[str, "Agent"], 
 
 
 def evaluate(
-    agent: "Player" = None,
+    agent: "AgentSource" = None,
     *,
-    on_episode: "Callable[[Played, int], None]" = lambda played, total: None,
+    on_episode: "Callable[[EvalEpisode, int], None]" = lambda played, total: None,
     **options: Any,
 ) -> dict[str, Any]:
     """Measure a clear rate; returns what `mariorl eval --json` prints.
@@ -106,19 +110,19 @@ def evaluate(
     The options are those of `load`, and `stage`, `episodes`, `seed`, `engine`, `deterministic`,
     `sticky` and `idle_frames`.
     """
-    players, protocol = cast(agent, options)
-    from mariorl.runs import agents, evaluation
+    players, protocol = resolve_agents(agent, options)
+    from mariorl.evaluation import agents, playing
 
     episodes = []
     for stage, player in players.items():
         for played in player.play(protocol.model_copy(update={"stage": stage})):
             episodes.append(played)
             on_episode(played, protocol.episodes * len(players))
-    return agents.summary(players, protocol, evaluation.score(evaluation.in_order(episodes)))
+    return agents.summary(players, protocol, playing.score(playing.in_order(episodes)))
 
 
 def record(
-    agent: "Player" = None,
+    agent: "AgentSource" = None,
     *,
     out: Place = "video",
     episode: int | str | None = None,
@@ -135,7 +139,7 @@ def record(
     asked = {"episode": episode, "until_clear": until_clear, "gif": gif, "overlay": overlay}
     asked |= {"scale": scale, "episodes": options.get("episodes")}
     filming = sources.checked(Filming, sources.normalised(asked))
-    players, protocol = cast(agent, options)
+    players, protocol = resolve_agents(agent, options)
     from mariorl.show import recording
 
     return [
@@ -170,6 +174,6 @@ def make_vec_env(n_envs: int = 16, *, seed: int | None = None, **settings: Any) 
     game = sources.game(settings)
     games = sources.resolve({"n_envs": n_envs, "engine": game.engine, "n_steps": 2}).n_envs
     from mariorl.envs import engines
-    from mariorl.envs.episodes import Dealer
+    from mariorl.envs.episodes import EpisodeSampler
 
-    return engines.make_vec_env(game, games, Dealer(game.stages, seed))
+    return engines.make_vec_env(game, games, EpisodeSampler(game.stages, seed))

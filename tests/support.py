@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 
 from mariorl.config import sources
-from mariorl.envs.episodes import Dealer
+from mariorl.envs.episodes import EpisodeSampler
 from mariorl.game import tapes
 from mariorl.runs import checkpoints
 
@@ -65,15 +65,15 @@ def rows_in(path):
     return len(path.read_text().splitlines()) - 1 if path.exists() else 0
 
 
-class Listed(Dealer):
+class Listed(EpisodeSampler):
     """Deals the given starts, and keeps the results."""
 
     def __init__(self, starts):
         super().__init__(())
         self.waiting, self.results = list(starts), []
 
-    def deal(self, game):
+    def sample(self, game):
         return self.waiting.pop(0) if self.waiting else None
 
-    def collect(self, game, result):
+    def record(self, game, result):
         self.results.append(result)

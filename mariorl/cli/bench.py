@@ -19,7 +19,7 @@ def bench(
     json: o.Json = False,
 ) -> None:
     """Time the engines and training against nes-py and stock PPO."""
-    from mariorl.runs import benchmark
+    from mariorl.training import benchmark
 
     result = benchmark.run(seconds, lambda doing: print(f"{doing}...", file=sys.stderr))
     if json:

@@ -11,7 +11,7 @@ from mariorl.cli import terminal
 if TYPE_CHECKING:
     from rich.table import Table
 
-    from mariorl.runs.campaign import Job
+    from mariorl.campaign.campaigns import Job
 
 
 def campaign(
@@ -37,7 +37,7 @@ def campaign(
     """Train one agent for each stage and seed. Run it again to go on."""
     from rich.live import Live
 
-    from mariorl.runs import campaign as campaigns
+    from mariorl.campaign import campaigns
 
     path = (run or campaigns.HOME).expanduser()
     jobs = campaigns.plan(o.training(context), seeds, path)

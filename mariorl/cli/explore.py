@@ -23,11 +23,11 @@ def explore(
     paths = {name: out / f"{name}.json" if len(stages) > 1 else out for name in stages}
     for path in paths.values():
         files.check_output(path, ".json")
-    from mariorl.envs import tracer
-    from mariorl.learn import explorer
-    from mariorl.runs import seeds
+    from mariorl.config import seeds
+    from mariorl.envs import fast
+    from mariorl.routes import explorer
 
-    tracer.use_threads(machine.cores())
+    fast.use_threads(machine.cores())
     for name, path in paths.items():
         began, buttons = time.monotonic(), sources.game({"stage": name, "actions": actions}).buttons
         tape = explorer.explore(name, buttons, seeds.derive(protocol.seed, seeds.Stream.ROUTE))

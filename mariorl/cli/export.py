@@ -19,7 +19,7 @@ def export(
 
     files.check_output(out, ".zip")
     agent = api.load(run, checkpoint=checkpoint, pretrained=pretrained, stage=stage, obs=obs)
-    from mariorl.runs import exporting
+    from mariorl.evaluation import exporting
 
     exporting.export(agent, out)
     print(f"Wrote {out}: {agent.name}, step {agent.step:,}")

@@ -13,8 +13,8 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from mariorl.cli import terminal
-from mariorl.runs.events import Watcher
 from mariorl.runs.tables import Row
+from mariorl.training.events import Watcher
 
 _SECONDS_PER_LINE = 10
 

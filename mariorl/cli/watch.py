@@ -28,11 +28,13 @@ def watch(
 
     options = o.playing(context) | {"episodes": episodes}
     chosen = run if pretrained else folder.find(run)  # the same run, even if a newer one starts
-    _, protocol = api.cast(chosen, options)
+    _, protocol = api.resolve_agents(chosen, options)
     from mariorl.show import watching
 
     limit = protocol.episodes if episodes else None
-    for agent, played in watching.watch(lambda: api.cast(chosen, options), overlay, limit):
+    for agent, played in watching.watch(
+        lambda: api.resolve_agents(chosen, options), overlay, limit
+    ):
         result = played.result
         print(
             f"{result.start.stage}, step {agent.step:,}: {result.outcome} at x={result.x}",

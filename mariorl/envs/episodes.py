@@ -24,7 +24,7 @@ class Start:
     snapshot: Any = None
     """A `Game` to go on from instead of the stage's true start. Only the fast engine takes one."""
     waypoints: range = range(0)
-    """Which of the dealer's waypoints guide an episode from the true start."""
+    """Which of the sampler's waypoints guide an episode from the true start."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Result:
         }
 
 
-class Dealer:
+class EpisodeSampler:
     """Gives each game its next episode. This one picks stages evenly, from their true starts."""
 
     def __init__(self, stages: tuple[str, ...], seed: int | None = None) -> None:
@@ -85,11 +85,11 @@ class Dealer:
         """A fresh seed for an episode."""
         return int(self.random.integers(2**63))
 
-    def deal(self, game: int) -> Start | None:
+    def sample(self, game: int) -> Start | None:
         """The game's next episode, or None to leave the game idle."""
         return Start(self.stages[self.random.integers(len(self.stages))], self.next_seed())
 
-    def collect(self, game: int, result: Result) -> None:
+    def record(self, game: int, result: Result) -> None:
         """Hear how the game's episode ended."""
 
 

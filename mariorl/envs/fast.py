@@ -11,14 +11,26 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 from mariorl import machine
 from mariorl.config.settings import GameSettings
 from mariorl.envs import kernels, observations
-from mariorl.envs.episodes import Dealer, Result, Start, rules_of
+from mariorl.envs.episodes import EpisodeSampler, Result, Start, rules_of
 from mariorl.envs.observations import SIDE, STACK
-from mariorl.envs.tracer import new_game
 from mariorl.game import frames
 from mariorl.game.outcomes import STALL
 from mariorl.nes.canvas import canvases
 from mariorl.nes.jit import records
 from mariorl.nes.state import Array
+
+
+def use_threads(count: int) -> None:
+    """Set how many threads the fast engine uses from now on."""
+    numba.set_num_threads(min(count, numba.config.NUMBA_NUM_THREADS))
+
+
+def new_game(stage: str, waypoints: range = range(0)) -> Any:
+    """A `Game` one frame short of the stage's start."""
+    game = records(kernels.Game)[0]
+    game["console"] = frames.boot(stage)
+    game["episode"]["waypoint"], game["episode"]["waypoints_end"] = waypoints.start, waypoints.stop
+    return game
 
 
 class FastVecEnv(VecEnv):
@@ -27,8 +39,10 @@ class FastVecEnv(VecEnv):
     With `both`, observations are tiles, and `pixels` holds the same moment as pixels.
     """
 
-    def __init__(self, settings: GameSettings, games: int, dealer: Dealer, both: bool = False):
-        self.settings, self.dealer, self.render_mode = settings, dealer, None
+    def __init__(
+        self, settings: GameSettings, games: int, sampler: EpisodeSampler, both: bool = False
+    ):
+        self.settings, self.sampler, self.render_mode = settings, sampler, None
         self._gives_tiles = both or settings.obs == "tiles"
         self._draws = settings.obs == "pixels"
         lines, columns = observations.sampled(settings)
@@ -55,7 +69,7 @@ class FastVecEnv(VecEnv):
 
     def reset(self) -> Array:
         if self._seeds[0] is not None:
-            self.dealer.random = np.random.default_rng(self._seeds[0])
+            self.sampler.random = np.random.default_rng(self._seeds[0])
             self._reset_seeds()
         return self.restart(range(self.num_envs))
 
@@ -70,7 +84,7 @@ class FastVecEnv(VecEnv):
         self._slots["wanted"] = self._buttons[actions]
 
     def step_wait(self) -> VecEnvStepReturn:
-        waypoints = self.dealer.waypoints
+        waypoints = self.sampler.waypoints
         kernels.step(
             self._slots, frames.cartridges(), self._canvases, self._rules, waypoints, self._pictures
         )
@@ -95,13 +109,13 @@ class FastVecEnv(VecEnv):
         totals = float(slot["total_reward"]), int(slot["steps"]), int(slot["idle_frames"])
         tape = slot["tape"][: slot["taped"]].tobytes()
         result = Result.of(start, self._episodes[game], *totals, tape)
-        self.dealer.collect(game, result)
+        self.sampler.record(game, result)
         # The last step draws nothing, so the frame before it stands in.
         last = slot["tiles"].copy() if self._gives_tiles else self.pixels[game, [0, 1, 2, 2]]
         return result.info() | {"terminal_observation": last}
 
     def _begin(self, game: int) -> None:
-        start = self._starts[game] = self.dealer.deal(game)
+        start = self._starts[game] = self.sampler.sample(game)
         self._playing[game] = start is not None
         if start is None:
             self._episodes["outcome"][game] = STALL  # any ending makes the kernel pass it by
@@ -109,7 +123,7 @@ class FastVecEnv(VecEnv):
         from_boot = start.snapshot is None
         self.games[game] = new_game(start.stage, start.waypoints) if from_boot else start.snapshot
         self._episodes["random"][game] = start.seed
-        machine = frames.cartridges()[0], self._canvases[0], self._rules[0], self.dealer.waypoints
+        machine = frames.cartridges()[0], self._canvases[0], self._rules[0], self.sampler.waypoints
         kernels.begin(self._slots[game], from_boot, *machine, self._pictures[game])
         if self._draws:
             one = slice(game, game + 1)

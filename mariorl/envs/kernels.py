@@ -46,7 +46,7 @@ type Machine = tuple[Cartridge, Canvas, Rules, Array]  # the array holds waypoin
 def _play_frame(game: Game, machine: Machine) -> float:
     cartridge, canvas, rules, waypoints = machine
     advance(game.console, cartridge, canvas, game.episode.buttons)
-    return referee.judge(game.console.ram, game.episode, rules, waypoints)
+    return referee.after_frame(game.console.ram, game.episode, rules, waypoints)
 
 
 @inline

@@ -15,9 +15,9 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepR
 
 from mariorl.config.settings import GameSettings
 from mariorl.envs import observations
-from mariorl.envs.episodes import NO_WAYPOINTS, Dealer, Result, Start, rules_of
+from mariorl.envs.emulators import NesPyEmulator
+from mariorl.envs.episodes import NO_WAYPOINTS, EpisodeSampler, Result, Start, rules_of
 from mariorl.envs.observations import SIDE, STACK
-from mariorl.envs.players import NesPyPlayer
 from mariorl.errors import RunError
 from mariorl.game import rules as referee
 from mariorl.game import tiles
@@ -39,7 +39,7 @@ class RuledGame(gymnasium.Env[Array, np.int64]):
         self._settings, self._rules = settings, rules_of(settings)[0]
         self._grid = np.ix_(*observations.sampled(settings))
         self._start: Start | None = None
-        self._player: NesPyPlayer | None = None
+        self._emulator: NesPyEmulator | None = None
         self.action_space = spaces.Discrete(len(settings.buttons))
         frame = spaces.Box(0, 255, (SIDE, SIDE, 1), np.uint8)
         space = observations.space("tiles") if settings.obs == "tiles" else frame
@@ -52,10 +52,10 @@ class RuledGame(gymnasium.Env[Array, np.int64]):
 
     def begin(self, start: Start) -> Array:
         """Start an episode; returns its first observation."""
-        if self._player is None or self._player.stage != start.stage:
-            self._player = NesPyPlayer(start.stage)
-        self._player.reset()
-        self.ram, self._start = self._player.ram, start
+        if self._emulator is None or self._emulator.stage != start.stage:
+            self._emulator = NesPyEmulator(start.stage)
+        self._emulator.reset()
+        self.ram, self._start = self._emulator.ram, start
         self._episode, self._tracks = records(Episode)[0], records(tiles.Tracks)[0]
         self._episode["random"] = start.seed
         self._tape, self._total, self._steps = bytearray(), 0.0, 0
@@ -83,14 +83,14 @@ class RuledGame(gymnasium.Env[Array, np.int64]):
         return self._observe(samples), reward, False, False, {}
 
     def _play_frame(self, buttons: int) -> float:
-        assert self._player is not None
+        assert self._emulator is not None
         self._tape.append(buttons)
-        self._player.step(buttons)
-        return referee.judge(self.ram, self._episode, self._rules, NO_WAYPOINTS)
+        self._emulator.step(buttons)
+        return referee.after_frame(self.ram, self._episode, self._rules, NO_WAYPOINTS)
 
     def _sample(self) -> Array:
-        assert self._player is not None
-        return observations.grey(self._player.screen()[self._grid])
+        assert self._emulator is not None
+        return observations.grey(self._emulator.screen()[self._grid])
 
     def _observe(self, samples: list[Array]) -> Array:
         buttons = int(self._episode["buttons"])
@@ -114,8 +114,8 @@ def _worker_game(settings: GameSettings) -> RuledGame:
 class NesPyVecEnv(SubprocVecEnv):
     """A process for each game. It deals episodes, and neither hangs nor hides a dead worker."""
 
-    def __init__(self, settings: GameSettings, games: int, dealer: Dealer) -> None:
-        self.dealer = dealer
+    def __init__(self, settings: GameSettings, games: int, sampler: EpisodeSampler) -> None:
+        self.sampler = sampler
         multiprocessing.set_forkserver_preload([__name__])  # or each worker imports torch anew
         with self._watching():
             super().__init__([partial(_worker_game, settings) for _ in range(games)])
@@ -134,7 +134,7 @@ class NesPyVecEnv(SubprocVecEnv):
 
     def reset(self) -> VecEnvObs:
         if self._seeds[0] is not None:
-            self.dealer.random = np.random.default_rng(self._seeds[0])
+            self.sampler.random = np.random.default_rng(self._seeds[0])
         with self._watching():
             first = super().reset()
             for game in range(self.num_envs):
@@ -151,12 +151,12 @@ class NesPyVecEnv(SubprocVecEnv):
             for game in np.flatnonzero(dones).tolist():
                 result = infos[game].pop("result")
                 infos[game].update(result.info())
-                self.dealer.collect(game, result)
+                self.sampler.record(game, result)
                 self._begin(game, latest)
         return latest, rewards.astype(np.float32), dones, infos
 
     def _begin(self, game: int, latest: Any) -> None:
-        if (start := self.dealer.deal(game)) is not None:
+        if (start := self.sampler.sample(game)) is not None:
             (latest[game],) = self.env_method("begin", start, indices=game)
 
     def close(self) -> None:
@@ -166,7 +166,7 @@ class NesPyVecEnv(SubprocVecEnv):
         self.closed = True
 
 
-def make(settings: GameSettings, games: int, dealer: Dealer) -> VecEnv:
+def make(settings: GameSettings, games: int, sampler: EpisodeSampler) -> VecEnv:
     """The whole pipeline, in order."""
-    env = NesPyVecEnv(settings, games, dealer)
+    env = NesPyVecEnv(settings, games, sampler)
     return env if settings.obs == "tiles" else VecTransposeImage(VecFrameStack(env, STACK))

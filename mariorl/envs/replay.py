@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from mariorl.config.settings import GameSettings
+from mariorl.envs.emulators import Emulator, FastEmulator, NesPyEmulator
 from mariorl.envs.episodes import NO_WAYPOINTS, rules_of
-from mariorl.envs.players import FastPlayer, NesPyPlayer, Player
 from mariorl.game import frames
 from mariorl.game import rules as referee
 from mariorl.game.episode import Episode
@@ -34,9 +34,11 @@ class Replay:
     def __init__(self, tape: Tape, engine: str) -> None:
         self.tape = tape
         is_fast, stage = engine == "fast", tape.stage
-        self.player: Player = FastPlayer(frames.boot(stage)) if is_fast else NesPyPlayer(stage)
+        self.emulator: Emulator = (
+            FastEmulator(frames.boot(stage)) if is_fast else NesPyEmulator(stage)
+        )
         self.episode = records(Episode)[0]
-        referee.begin(self.player.ram, self.episode)
+        referee.begin(self.emulator.ram, self.episode)
 
     def steps(self) -> Iterator[int]:
         """Play the tape until it or the episode ends, yielding each frame's buttons after it."""
@@ -44,21 +46,21 @@ class Replay:
         for buttons in self.tape.buttons:
             if self.episode["outcome"] != UNFINISHED:
                 return
-            self.player.step(buttons)
-            referee.judge(self.player.ram, self.episode, rules, NO_WAYPOINTS)
+            self.emulator.step(buttons)
+            referee.after_frame(self.emulator.ram, self.episode, rules, NO_WAYPOINTS)
             yield buttons
 
     def film(self) -> Iterator[Frame]:
         """Play the tape, yielding every frame, with cutscenes and the ending."""
         screens: list[Array] = []
-        self.player.on_frame = lambda: screens.append(self.player.screen().copy())
-        yield Frame(self.player.screen().copy(), 0, 0)
+        self.emulator.on_frame = lambda: screens.append(self.emulator.screen().copy())
+        yield Frame(self.emulator.screen().copy(), 0, 0)
         played = 0
         for played, buttons in enumerate(self.steps(), 1):
             yield from (Frame(s, played, 0 if i else buttons) for i, s in enumerate(screens))
             screens.clear()
         for _ in range(ENDING_FRAMES.get(int(self.episode["outcome"]), 0)):
-            self.player.coast()
+            self.emulator.coast()
             yield Frame(screens.pop(), played, 0)
 
     def finish(self) -> "Replay":

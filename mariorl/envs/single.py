@@ -6,21 +6,21 @@ import gymnasium
 import numpy as np
 
 from mariorl.config import sources
-from mariorl.envs.episodes import Dealer, Start
+from mariorl.envs.emulators import FastEmulator
+from mariorl.envs.episodes import EpisodeSampler, Start
 from mariorl.envs.fast import FastVecEnv
-from mariorl.envs.players import FastPlayer
 from mariorl.errors import InputError
 from mariorl.nes.state import Array
 
 
-class _OnRequest(Dealer):
+class _OnRequest(EpisodeSampler):
     """Leaves the game idle after an episode, until `reset` asks for the next."""
 
     asked = False
 
-    def deal(self, game: int) -> Start | None:
+    def sample(self, game: int) -> Start | None:
         asked, self.asked = self.asked, False
-        return super().deal(game) if asked else None
+        return super().sample(game) if asked else None
 
 
 class MarioEnv(gymnasium.Env[Array, np.int64]):
@@ -67,4 +67,4 @@ class MarioEnv(gymnasium.Env[Array, np.int64]):
         """The screen in colour, one frame on."""
         if self.render_mode is None:
             return None
-        return FastPlayer(self._games.games["console"][0]).screen()
+        return FastEmulator(self._games.games["console"][0]).screen()

@@ -95,7 +95,7 @@ def _outcome(ram: Array, episode: Episode, rules: Rules) -> int:
 
 
 @kernel
-def judge(ram: Array, episode: Episode, rules: Rules, waypoints: Array) -> float:
+def after_frame(ram: Array, episode: Episode, rules: Rules, waypoints: Array) -> float:
     """Bring the episode up to date after a frame, and return the frame's reward."""
     gained = _new_ground(episode, at.area(ram), at.x_of(ram, at.MARIO))
     if episode.waypoints_end:

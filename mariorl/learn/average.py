@@ -12,7 +12,7 @@ SHARPNESS = 2.5  # the factor on the action head; the agent still samples its ac
 _RATE = 0.12  # how far the average moves after each update
 
 
-class Average:
+class WeightAverage:
     """Follows a policy as it learns."""
 
     def __init__(self, live: Policy, sharpness: float = SHARPNESS) -> None:

@@ -10,13 +10,13 @@ from itertools import islice
 
 import numpy as np
 
-from mariorl.envs.episodes import NO_WAYPOINTS, Dealer, Result, Start
+from mariorl.envs.episodes import NO_WAYPOINTS, EpisodeSampler, Result, Start
 from mariorl.envs.fast import FastVecEnv
-from mariorl.envs.tracer import Tracer
 from mariorl.game.tapes import Tape
-from mariorl.learn import route
-from mariorl.learn.course import MOVING, Course
+from mariorl.learn.segments import MOVING, Segments
 from mariorl.nes.state import Array
+from mariorl.routes import route
+from mariorl.routes.tracer import Tracer
 
 _MOST_PRACTICE, _LEAST_PRACTICE = 0.8, 0.5  # shares of the games
 _PRACTICE_STEPS = 64
@@ -36,7 +36,7 @@ def _weight(start: Start) -> float:
     return 1 if start.snapshot is None else _PRACTICE_WEIGHT
 
 
-class Curriculum(Dealer):
+class Curriculum(EpisodeSampler):
     """Deals true starts to some games and short stretches of practice to the others."""
 
     def __init__(self, stages: tuple[str, ...], routes: list[Tape], games: int, seed: int) -> None:
@@ -49,7 +49,7 @@ class Curriculum(Dealer):
         self.waypoints = np.concatenate(guides)
         self._tracer = Tracer(None, self.waypoints)
         self.courses = {
-            t.stage: Course(self._trail(t, spans[t.stage]), spans[t.stage]) for t in routes
+            t.stage: Segments(self._trail(t, spans[t.stage]), spans[t.stage]) for t in routes
         }
         self._games = games
         self._attempts: dict[int, _Attempt] = {}
@@ -60,7 +60,7 @@ class Curriculum(Dealer):
     def _trail(self, tape: Tape, waypoints: range, every: int = route.SNAPSHOT_FRAMES) -> Array:
         return self._tracer.trail(self._tracer.start(tape.stage, waypoints), tape.buttons, every)
 
-    def deal(self, game: int) -> Start:
+    def sample(self, game: int) -> Start:
         lag = np.array([1.2 - self.courses[stage].clear_rate for stage in self.stages])
         stage = self.stages[self.random.choice(len(lag), p=lag / lag.sum())]
         course = self.courses[stage]
@@ -70,7 +70,7 @@ class Curriculum(Dealer):
         self._attempts[game] = _Attempt(start)
         return start
 
-    def collect(self, game: int, result: Result) -> None:
+    def record(self, game: int, result: Result) -> None:
         self._record(result.start, result.progress, not result.cleared)
         if result.cleared and result.start.snapshot is None:
             self._clears[result.start.stage] = result.tape

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import torch
 
-from mariorl.envs import tracer
+from mariorl.envs import fast
 from mariorl.errors import InputError
 
 
@@ -31,7 +31,7 @@ def uses_bfloat16(precision: str, where: torch.device) -> bool:
 def use_threads(count: int) -> None:
     """Give torch and the engine the same threads. They take turns, so neither waits for a core."""
     torch.set_num_threads(count)
-    tracer.use_threads(count)
+    fast.use_threads(count)
 
 
 @contextmanager

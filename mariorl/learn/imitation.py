@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from mariorl.game import tiles
-from mariorl.learn.course import Course
 from mariorl.learn.ppo import FastPPO
+from mariorl.learn.segments import Segments
 from mariorl.nes.jit import records
 
 _WEIGHT = 0.1  # of one segment that is never passed, beside PPO's loss
@@ -21,7 +21,7 @@ _BATCH = 64
 class Imitation:
     """A loss to add to that of a PPO that plays from tiles."""
 
-    def __init__(self, ppo: FastPPO, courses: list[Course]) -> None:
+    def __init__(self, ppo: FastPPO, courses: list[Segments]) -> None:
         self._ppo, self._courses = ppo, courses
         seen, pressed, segments, first = [], [], [], 0
         for course in courses:

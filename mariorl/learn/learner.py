@@ -12,15 +12,15 @@ from torch import Tensor
 
 from mariorl.config.settings import Settings
 from mariorl.envs.engines import make_vec_env
-from mariorl.envs.episodes import Dealer
+from mariorl.envs.episodes import EpisodeSampler
 from mariorl.envs.fast import FastVecEnv
 from mariorl.game.tapes import Tape
-from mariorl.learn.average import SHARPNESS, Average
+from mariorl.learn.average import SHARPNESS, WeightAverage
 from mariorl.learn.curriculum import Curriculum
+from mariorl.learn.distillation import Distiller
 from mariorl.learn.imitation import Imitation
 from mariorl.learn.policy import Policy
 from mariorl.learn.ppo import FastPPO, share_left
-from mariorl.learn.student import Student
 
 RECENT_EPISODES = 60
 _MASTERY_ANNEALS = 0.9  # an agent that always clears is this far along the schedules
@@ -52,17 +52,17 @@ class Learner(AfterUpdate):
         network_seed, episode_seed = seeds
         stages, games = settings.stages, settings.n_envs
         self.curriculum = Curriculum(stages, routes, games, episode_seed) if routes else None
-        self.dealer = self.curriculum or Dealer(stages, episode_seed)
-        self.env = make_vec_env(settings, games, self.dealer, both=settings.teacher)
+        self.sampler = self.curriculum or EpisodeSampler(stages, episode_seed)
+        self.env = make_vec_env(settings, games, self.sampler, both=settings.teacher)
         self.ppo = FastPPO(self.env, settings, network_seed % 2**32)
         self.ppo.set_logger(Logger(None, []))
         self.env._reset_seeds()  # SB3 has seeded the games with the network's seed
         if self.curriculum and (settings.teacher or settings.obs == "tiles"):
             self.ppo.extra_loss = Imitation(self.ppo, list(self.curriculum.courses.values()))
         sharpness = 1 if settings.teacher else SHARPNESS  # a teacher's doubts are worth passing on
-        self._average = Average(self.ppo.policy, sharpness) if settings.average else None
+        self._average = WeightAverage(self.ppo.policy, sharpness) if settings.average else None
         learned = self._average.policy if self._average else self.ppo.policy
-        self.student = Student(self.ppo, learned) if settings.teacher else None
+        self.student = Distiller(self.ppo, learned) if settings.teacher else None
         self.recent: deque[dict[str, Any]] = deque(maxlen=RECENT_EPISODES)
         """The `info` of the last training episodes that began at a true start."""
         self.annealed = 0.0
@@ -110,7 +110,7 @@ class Learner(AfterUpdate):
 
     def state(self) -> dict[str, Tensors]:
         """All but the weights. Episodes in play are not kept: a resumed run deals new ones."""
-        generators = {"dealer": self.dealer.random, "shuffler": self.ppo.shuffler}
+        generators = {"sampler": self.sampler.random, "shuffler": self.ppo.shuffler}
         random = {name: _words(generator) for name, generator in generators.items()}
         state = {name: optimizer.tensors() for name, optimizer in self._optimizers.items()}
         state["random"] = {"torch": torch.get_rng_state(), **random}
@@ -124,7 +124,7 @@ class Learner(AfterUpdate):
             for key, tensor in optimizer.tensors().items():
                 tensor.copy_(state[name][key])
         torch.set_rng_state(state["random"]["torch"])
-        _set_words(self.dealer.random, state["random"]["dealer"])
+        _set_words(self.sampler.random, state["random"]["sampler"])
         _set_words(self.ppo.shuffler, state["random"]["shuffler"])
         for stage, course in (self.curriculum.courses if self.curriculum else {}).items():
             course.record[:] = state["failures"][stage].numpy()

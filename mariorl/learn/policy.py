@@ -58,7 +58,7 @@ class Policy(ActorCriticPolicy):
         if mode != self.training:
             self.train(mode)
 
-    def judge(self, obs: Array) -> tuple[Array, Array]:
+    def action_probs(self, obs: Array) -> tuple[Array, Array]:
         """Each action's probability and the value, in float32, drawing no random numbers."""
         with torch.no_grad():
             log_probs, values = self.heads(torch.as_tensor(obs, device=self.device), exact=True)

@@ -1,1 +1,1 @@
-"""Run folders, training, evaluation and campaigns. Nothing here prints."""
+"""Storage: run folders, checkpoints and logs."""

@@ -22,7 +22,7 @@ Natural = Annotated[int, Field(ge=0, le=10**15)]
 type Tensors = dict[str, Tensor]
 
 
-class Standing(BaseModel):
+class TrainState(BaseModel):
     """How far a run has come."""
 
     model_config = ConfigDict(allow_inf_nan=False)
@@ -49,7 +49,7 @@ class Checkpoint:
     """The contents of one file."""
 
     path: Path
-    standing: Standing
+    state: TrainState
     tensors: Tensors
 
     def part(self, prefix: str, like: Mapping[str, Tensor]) -> Tensors:
@@ -75,14 +75,14 @@ def weights(network: nn.Module) -> Tensors:
     return {name: weight.detach() for name, weight in network.named_parameters()}
 
 
-def save(path: Path, standing: Standing, parts: Mapping[str, Tensors]) -> None:
+def save(path: Path, state: TrainState, parts: Mapping[str, Tensors]) -> None:
     """Replace the file whole or not at all."""
     tensors = {
         f"{prefix}.{key}": tensor.to("cpu", memory_format=torch.contiguous_format, copy=True)
         for prefix, part in parts.items()
         for key, tensor in part.items()
     }
-    header = json.dumps({"format": FORMAT, **standing.model_dump()})
+    header = json.dumps({"format": FORMAT, **state.model_dump()})
     files.write(path, safetensors.torch.save(tensors, {"mariorl": header}))
 
 
@@ -102,7 +102,7 @@ def load(path: Path) -> Checkpoint:
             json.loads(data[8 : 8 + length])["__metadata__"]["mariorl"]
         )
         files.check_version(header["format"], FORMAT, "checkpoint", path)
-        checkpoint = Checkpoint(path, Standing(**header), safetensors.torch.load(data))
+        checkpoint = Checkpoint(path, TrainState(**header), safetensors.torch.load(data))
     except InputError:
         raise
     except (ValueError, LookupError, TypeError, RecursionError, safetensors.SafetensorError):

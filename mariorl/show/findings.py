@@ -4,8 +4,8 @@ import math
 from collections import Counter
 from statistics import fmean
 
+from mariorl.evaluation.scores import wilson
 from mariorl.nes.state import SCREEN_HEIGHT
-from mariorl.runs.scores import wilson
 from mariorl.runs.tables import Row
 from mariorl.show.history import History
 

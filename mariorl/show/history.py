@@ -46,7 +46,7 @@ def _tape(path: Path) -> Tape | None:
 def read(run: Run) -> History:
     """Read a run's files."""
     best = run.checkpoint("best")
-    step = checkpoints.load(best).standing.step if best.exists() else None
+    step = checkpoints.load(best).state.step if best.exists() else None
     episodes = [row for row in tables.EPISODES.read(run) if row["step"] == step]
     logs = tables.METRICS.read(run), tables.EVALUATIONS.read(run)
     return History(run, run.settings(), *logs, step, episodes, run.result())

@@ -8,9 +8,9 @@ import numpy as np
 from mariorl.config.settings import GameSettings
 from mariorl.envs.observations import channels
 from mariorl.envs.replay import Replay
+from mariorl.evaluation.playing import Decision, EvalEpisode
 from mariorl.game import actions, tiles
 from mariorl.nes.state import SCREEN_HEIGHT, Array
-from mariorl.runs.evaluation import Decision, Played
 
 _WIDTH = 200  # of the panel, in the console's pixels
 _BACKGROUND, _DIM, _TEXT, _LIT = (22, 24, 32), (70, 74, 88), (235, 235, 240), (252, 188, 60)
@@ -96,7 +96,7 @@ _PAD = {
 }  # fmt: skip
 
 
-def film(settings: GameSettings, played: Played, engine: str, zoom: int) -> Iterator[Array]:
+def film(settings: GameSettings, played: EvalEpisode, engine: str, zoom: int) -> Iterator[Array]:
     """Every frame of an episode that kept its decisions, enlarged and with the panel."""
     result, shown = played.result, -1
     for frame in Replay(result.tape, engine).film():

@@ -24,7 +24,7 @@ def stitch(tapes: Iterable[Tape]) -> dict[int, Array]:
     for tape in tapes:
         replay, area = Replay(tape, "fast"), -1
         lefts: list[int] = []
-        ram = replay.player.ram
+        ram = replay.emulator.ram
         for _ in replay.steps():
             left = int(ram[at.SCREEN_PAGE]) * 256 + int(ram[at.SCREEN_LOW])
             if replay.episode["area"] != area or abs(left - lefts[-1]) > 16:
@@ -37,7 +37,7 @@ def stitch(tapes: Iterable[Tape]) -> dict[int, Array]:
                 seen[area] = np.zeros(_WIDEST, bool)
             span = slice(lefts[-2], lefts[-2] + SCREEN_WIDTH)  # the screen is a frame behind RAM
             if (new := ~seen[area][span]).any():
-                strips[area][:, span][:, new] = replay.player.screen()[STATUS_BAR_LINES:, new]
+                strips[area][:, span][:, new] = replay.emulator.screen()[STATUS_BAR_LINES:, new]
                 seen[area][span] = True
     return {area: strip[:, : np.flatnonzero(seen[area])[-1] + 1] for area, strip in strips.items()}
 

@@ -9,11 +9,11 @@ from mariorl import files
 from mariorl.config.settings import Protocol
 from mariorl.envs.replay import Replay
 from mariorl.errors import InputError, RunError
+from mariorl.evaluation.agents import Agent
+from mariorl.evaluation.playing import EvalEpisode
 from mariorl.game import tapes
 from mariorl.nes.state import Array
 from mariorl.runs import checkpoints, tables
-from mariorl.runs.agents import Agent
-from mariorl.runs.evaluation import Played
 from mariorl.runs.folder import Run
 from mariorl.show import overlay, video
 from mariorl.show.choices import MOST_TRIES, Filming
@@ -22,7 +22,7 @@ _REEL_SCENES = 5
 _LONGEST_WAIT = 120  # frames of standing still that a reel shows
 
 
-def _episodes(agent: Agent, protocol: Protocol, filming: Filming) -> Iterator[Played]:
+def _episodes(agent: Agent, protocol: Protocol, filming: Filming) -> Iterator[EvalEpisode]:
     """One at a time and in order, so that the first clear is the same one on any machine."""
     first = filming.episode or 0
     count = filming.episodes or (MOST_TRIES if filming.until_clear else 1)
@@ -39,7 +39,9 @@ def _episodes(agent: Agent, protocol: Protocol, filming: Filming) -> Iterator[Pl
         )
 
 
-def frames(agent: Agent, played: Played, engine: str, zoom: int, panel: bool) -> Iterator[Array]:
+def frames(
+    agent: Agent, played: EvalEpisode, engine: str, zoom: int, panel: bool
+) -> Iterator[Array]:
     """Every frame of an episode, enlarged."""
     if panel:
         return overlay.film(agent.settings, played, engine, zoom)
@@ -60,7 +62,7 @@ def record(agent: Agent, protocol: Protocol, filming: Filming, folder: Path) -> 
 def reel(run: Run, stage: str | None, engine: str, filming: Filming, folder: Path) -> Path:
     """Film the best episode of several evaluations, from the run's first to its best."""
     stage = stage or run.settings().stages[0]
-    best = checkpoints.load(run.checkpoint("best")).standing.step
+    best = checkpoints.load(run.checkpoint("best")).state.step
     rows = tables.EVALUATIONS.read(run)
     rows = [row for row in rows if row["step"] <= best and run.tape(row["step"], stage).exists()]
     if not rows:

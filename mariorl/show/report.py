@@ -11,8 +11,8 @@ from mariorl import files
 from mariorl.config.settings import Settings
 from mariorl.envs.observations import STATUS_BAR_LINES
 from mariorl.envs.replay import Replay
+from mariorl.evaluation.scores import wilson
 from mariorl.game.tapes import Tape
-from mariorl.runs.scores import wilson
 from mariorl.runs.tables import Row
 from mariorl.show import curves, findings, history, panorama, video
 from mariorl.show.history import History
@@ -39,7 +39,7 @@ def _film(tape: Tape) -> dict[str, Any]:
     replay = Replay(tape, "fast")
     with tempfile.TemporaryDirectory() as scratch:
         video.write(path := Path(scratch, "best.mp4"), (frame.screen for frame in replay.film()))
-        poster = panorama.png(Replay(tape, "fast").player.screen())
+        poster = panorama.png(Replay(tape, "fast").emulator.screen())
         images = {"video": _embedded("video/mp4", path.read_bytes())}
         return images | {"poster": _embedded("image/png", poster)} | replay.summary()
 

@@ -5,8 +5,8 @@ from contextlib import closing
 from itertools import count
 
 from mariorl.config.settings import Protocol
-from mariorl.runs.agents import Agent
-from mariorl.runs.evaluation import Played
+from mariorl.evaluation.agents import Agent
+from mariorl.evaluation.playing import EvalEpisode
 from mariorl.show import recording
 from mariorl.show.window import Window
 
@@ -14,12 +14,14 @@ _ZOOM = 3
 
 
 def watch(
-    cast: Callable[[], tuple[dict[str, Agent], Protocol]], overlay: bool, episodes: int | None
-) -> Iterator[tuple[Agent, Played]]:
-    """Yield each episode after it is shown. `cast` is asked anew each time, for newer weights."""
+    resolve_agents: Callable[[], tuple[dict[str, Agent], Protocol]],
+    overlay: bool,
+    episodes: int | None,
+) -> Iterator[tuple[Agent, EvalEpisode]]:
+    """Yield each episode after it is shown. The agents are loaded anew each time."""
     with closing(Window()) as window:
         for number in range(episodes) if episodes else count():
-            players, protocol = cast()
+            players, protocol = resolve_agents()
             for stage, agent in players.items():
                 one = protocol.model_copy(update={"stage": stage, "episodes": 1})
                 (played,) = agent.play(one, number, keep_decisions=overlay)

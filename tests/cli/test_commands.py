@@ -94,7 +94,7 @@ import numpy, stable_baselines3
 policy = stable_baselines3.PPO.load("model.zip", device="cpu").policy
 print(policy.get_distribution(policy.obs_to_tensor(numpy.load("seen.npy"))[0]).distribution.probs.tolist())
 """
-    wanted = mariorl.load(pretrained=True, obs="pixels").policy.judge(observations)[0]
+    wanted = mariorl.load(pretrained=True, obs="pixels").policy.action_probs(observations)[0]
     assert np.allclose(json.loads(python("-c", script).stdout), wanted, atol=1e-5)
 
 

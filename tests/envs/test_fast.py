@@ -7,7 +7,7 @@ from stable_baselines3.common import env_checker
 import mariorl
 from mariorl import machine
 from mariorl.config.settings import GameSettings
-from mariorl.envs import tracer
+from mariorl.envs import fast
 from mariorl.envs.episodes import Start
 from mariorl.envs.fast import FastVecEnv
 from mariorl.envs.replay import Replay
@@ -35,13 +35,13 @@ def test_the_stack_starts_with_zeros_moves_along_and_shows_the_held_buttons():
 
 
 def test_an_episode_s_tape_replays_it():
-    dealer = Listed(Start("1-2", seed) for seed in range(4))
-    env, random = FastVecEnv(GameSettings(obs="tiles"), 2, dealer), np.random.default_rng(0)
+    sampler = Listed(Start("1-2", seed) for seed in range(4))
+    env, random = FastVecEnv(GameSettings(obs="tiles"), 2, sampler), np.random.default_rng(0)
     env.reset()
-    while len(dealer.results) < 4:
+    while len(sampler.results) < 4:
         env.step(random.integers(5, size=2))
-    assert len({result.tape for result in dealer.results}) == 4
-    for result in dealer.results:
+    assert len({result.tape for result in sampler.results}) == 4
+    for result in sampler.results:
         summary = Replay(result.tape, "fast").finish().summary()
         assert (summary["x"], summary["outcome"]) == (
             result.x,
@@ -53,7 +53,7 @@ def test_threads_change_nothing(monkeypatch):
     monkeypatch.setattr(machine, "cores", lambda: 2)
 
     def ram(threads):
-        tracer.use_threads(threads)
+        fast.use_threads(threads)
         env = mariorl.make_vec_env(5, seed=1)
         env.reset()
         return [env.step(np.full(5, 3 + step % 2))[0] for step in range(20)][-1], env.ram()

@@ -8,7 +8,7 @@ import pytest
 from mariorl.config.settings import GameSettings
 from mariorl.envs import observations
 from mariorl.envs.engines import make_vec_env
-from mariorl.envs.episodes import Dealer
+from mariorl.envs.episodes import EpisodeSampler
 from mariorl.envs.replay import Replay
 from mariorl.game import actions, stages
 from mariorl.game.tapes import Tape
@@ -23,10 +23,10 @@ def compare(played):
     ours, theirs = Replay(played, "fast"), Replay(played, "nespy")
     same = []
     for frame, _ in enumerate(zip(ours.steps(), theirs.steps(), strict=True)):
-        assert np.array_equal(ours.player.ram, theirs.player.ram), (played.stage, frame)
+        assert np.array_equal(ours.emulator.ram, theirs.emulator.ram), (played.stage, frame)
         if frame % 4 == 3:
             same.append(
-                np.array_equal(ours.player.screen()[SAMPLED], theirs.player.screen()[SAMPLED])
+                np.array_equal(ours.emulator.screen()[SAMPLED], theirs.emulator.screen()[SAMPLED])
             )
     assert ours.summary() == theirs.summary()
     return same
@@ -68,7 +68,7 @@ def test_both_vector_environments_give_the_same_steps(settings):
     games = [
         GameSettings(engine=engine, stage="1-1,3-4", **settings) for engine in ("fast", "nespy")
     ]
-    ours, theirs = (make_vec_env(game, 2, Dealer(game.stages, 5)) for game in games)
+    ours, theirs = (make_vec_env(game, 2, EpisodeSampler(game.stages, 5)) for game in games)
     random, endings = np.random.default_rng(0), 0
     # The screen's top line is the one place where the pictures may differ.
     rows = np.s_[..., 1:, :] if "screen" in settings else np.s_[...]

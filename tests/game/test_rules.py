@@ -4,7 +4,6 @@ import pytest
 from mariorl.config.settings import GameSettings
 from mariorl.envs.episodes import NO_WAYPOINTS, rules_of
 from mariorl.envs.replay import Replay
-from mariorl.envs.tracer import Tracer
 from mariorl.game import ram as at
 from mariorl.game import rules
 from mariorl.game.actions import RIGHT, A, B
@@ -12,6 +11,7 @@ from mariorl.game.episode import Episode
 from mariorl.game.outcomes import OUTCOMES
 from mariorl.game.tapes import Tape
 from mariorl.nes.jit import records
+from mariorl.routes.tracer import Tracer
 from tests.support import TAPES, tape
 
 
@@ -19,9 +19,9 @@ def judged(played, **settings):
     """Each frame's reward and x, and the outcome."""
     replay, episode = Replay(played, "fast"), records(Episode)[0]
     game, rewards, xs = rules_of(GameSettings(**settings))[0], [], []
-    rules.begin(replay.player.ram, episode)
+    rules.begin(replay.emulator.ram, episode)
     for _ in replay.steps():
-        rewards.append(rules.judge(replay.player.ram, episode, game, NO_WAYPOINTS))
+        rewards.append(rules.after_frame(replay.emulator.ram, episode, game, NO_WAYPOINTS))
         xs.append(int(episode["x"]))
         if episode["outcome"]:
             break
@@ -65,7 +65,7 @@ def test_ground_after_a_pipe_that_leads_back_still_pays():
 
 def test_a_vine_is_no_flag():
     replay = Replay(tape("vine-2-1"), "fast").finish()
-    assert replay.player.ram[at.STATE] == at.CLIMBING
+    assert replay.emulator.ram[at.STATE] == at.CLIMBING
     assert replay.summary()["outcome"] == "unfinished"
 
 
@@ -103,7 +103,7 @@ def one_frame(reward, moved=0, ticks=0, tens_scored=0, buttons=0, ending=None, *
     ram[at.X_LOW], ram[at.CLOCK + 2], ram[at.SCORE + 4] = 100 + moved, 9 - ticks, tens_scored
     ram[at.ROUTINE] = at.DYING if ending == "death" else 8
     ram[at.MODE] = at.VICTORY if ending == "clear" else 1
-    return rules.judge(
+    return rules.after_frame(
         ram, episode, rules_of(GameSettings(reward=reward, **settings))[0], NO_WAYPOINTS
     )
 

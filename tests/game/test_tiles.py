@@ -16,7 +16,7 @@ def seen(played):
     for frame, buttons in enumerate(replay.steps()):
         if frame % 4 == 0:
             found.append(np.empty(tiles.SIZE, np.int16))
-            tiles.observe(replay.player.ram, buttons, tracks, found[-1])
+            tiles.observe(replay.emulator.ram, buttons, tracks, found[-1])
     return found
 
 

@@ -5,9 +5,9 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.logger import Logger
 
 from mariorl.envs.engines import make_vec_env
-from mariorl.envs.episodes import Dealer
+from mariorl.envs.episodes import EpisodeSampler
 from mariorl.learn import hardware, networks, optimizer, policy
-from mariorl.learn.average import Average
+from mariorl.learn.average import WeightAverage
 from mariorl.learn.learner import AfterUpdate, Learner
 from mariorl.learn.ppo import FastPPO
 from tests.support import settings
@@ -34,7 +34,7 @@ def test_one_update_gives_stock_ppo_s_weights(obs, device, monkeypatch):
         obs=obs, teacher=False, optimizer="adam", precision="float32", device=device,
         learning_rate=3e-4, n_steps=64, n_epochs=2, patience=60,
     )  # fmt: skip
-    env = make_vec_env(chosen, chosen.n_envs, Dealer(chosen.stages, 0))
+    env = make_vec_env(chosen, chosen.n_envs, EpisodeSampler(chosen.stages, 0))
     ours = FastPPO(env, chosen, seed=0)
     names = {
         "n_steps",
@@ -97,7 +97,7 @@ def test_sampling_follows_the_probabilities():
 
 def test_the_average_settles_on_the_live_weights_with_a_sharper_head():
     live = policy.build(settings(), "tiles")
-    average = Average(live)
+    average = WeightAverage(live)
     for weight in live.parameters():
         weight.data.normal_()
     for _ in range(200):

@@ -55,7 +55,7 @@ def test_the_commonest_failure_in_plain_words(run):
 
 def test_a_panorama_lines_up_with_the_screen():
     (strip,) = panorama.stitch([tape("clear-1-1")]).values()
-    ground = Replay(tape("clear-1-1"), "fast").player.screen()[-24:, :16]
+    ground = Replay(tape("clear-1-1"), "fast").emulator.screen()[-24:, :16]
     assert strip.shape[1] > 3161
     aligned = [np.array_equal(strip[-24:, x : x + 16], ground) for x in range(0, 1088, 16)]
     assert np.mean(aligned) > 0.95

@@ -30,7 +30,9 @@ def test_an_mp4_has_every_frame_at_60_a_second_with_its_index_first(cli):
     data = Path("a: b.mp4").read_bytes()
     assert data.index(b"moov") < data.index(b"mdat")
     first = cv2.VideoCapture(str(Path("a: b.mp4").resolve())).read()[1][1::3, 1::3, ::-1]
-    assert np.abs(first.astype(int) - Replay(tape("goomba-1-1"), "fast").player.screen()).mean() < 8
+    assert (
+        np.abs(first.astype(int) - Replay(tape("goomba-1-1"), "fast").emulator.screen()).mean() < 8
+    )
 
 
 def test_film_shows_the_frames_that_a_pipe_hides():

@@ -14,9 +14,10 @@ from mariorl import machine
 from mariorl.config import sources
 from mariorl.config.settings import GameSettings
 from mariorl.envs.engines import make_vec_env
-from mariorl.envs.episodes import Dealer
-from mariorl.learn import explorer, hardware
+from mariorl.envs.episodes import EpisodeSampler
+from mariorl.learn import hardware
 from mariorl.learn.learner import AfterUpdate, Learner
+from mariorl.routes import explorer
 
 _TURNS = 4  # the engines take turns, so that a busy moment slows both
 _STOCK = {"n_steps": 128, "batch_size": 256, "n_epochs": 4}
@@ -28,7 +29,7 @@ def _engines(seconds: float) -> dict[str, float]:
     random = np.random.default_rng(0)
     kinds = {"nespy": ("nespy", "pixels", 1), "fast": ("fast", "pixels", 64)}
     envs = {
-        name: make_vec_env(GameSettings(engine=engine, obs=obs), games, Dealer(("1-1",), 0))  # type: ignore[arg-type]
+        name: make_vec_env(GameSettings(engine=engine, obs=obs), games, EpisodeSampler(("1-1",), 0))  # type: ignore[arg-type]
         for name, (engine, obs, games) in (kinds | {"fast_tiles": ("fast", "tiles", 64)}).items()
     }
     totals = {name: np.zeros(2) for name in envs}
@@ -90,7 +91,7 @@ def _time(model: PPO, seconds: float) -> _Stopwatch:
 
 def _stock(seconds: float) -> dict[str, Any]:
     with closing(
-        make_vec_env(GameSettings(engine="nespy"), machine.cores(), Dealer(("1-1",), 0))
+        make_vec_env(GameSettings(engine="nespy"), machine.cores(), EpisodeSampler(("1-1",), 0))
     ) as env:
         model = PPO("CnnPolicy", env, seed=0, **_STOCK)  # type: ignore[arg-type]
         model.set_logger(Logger(None, []))

@@ -10,7 +10,7 @@ from mariorl.nes.canvas import RGB, canvases
 from mariorl.nes.state import Array
 
 
-class Player(Protocol):
+class Emulator(Protocol):
     """A game at its stage's start. `on_frame` is called after every frame, hidden ones too."""
 
     ram: Array
@@ -26,8 +26,8 @@ class Player(Protocol):
         """The RGB screen, which the next frame may overwrite."""
 
 
-class FastPlayer:
-    """A `Player` on a copy of one of our consoles, which it first runs for a frame to draw it."""
+class FastEmulator:
+    """A `Emulator` on a copy of one of our consoles, which it first runs for a frame to draw it."""
 
     def __init__(self, console: Any) -> None:
         consoles, self._canvases = np.array([console]), canvases()
@@ -54,8 +54,8 @@ class FastPlayer:
         return screen
 
 
-class NesPyPlayer:
-    """A `Player` on gym-super-mario-bros."""
+class NesPyEmulator:
+    """A `Emulator` on gym-super-mario-bros."""
 
     def __init__(self, stage: str) -> None:
         from gym_super_mario_bros.smb_env import SuperMarioBrosEnv

@@ -4,15 +4,17 @@ from collections.abc import Callable
 
 import torch
 
+from mariorl.config import seeds
 from mariorl.config.settings import Settings
 from mariorl.errors import InputError
 from mariorl.game import tapes
 from mariorl.game.tapes import Tape
-from mariorl.learn import explorer, policy
+from mariorl.learn import policy
 from mariorl.learn.average import SHARPNESS
 from mariorl.learn.learner import Learner
-from mariorl.runs import checkpoints, seeds
-from mariorl.runs.checkpoints import Checkpoint, Standing, Tensors
+from mariorl.routes import explorer
+from mariorl.runs import checkpoints
+from mariorl.runs.checkpoints import Checkpoint, Tensors, TrainState
 from mariorl.runs.folder import Run
 
 
@@ -29,7 +31,7 @@ def route(run: Run, settings: Settings, stage: str, go_on: Callable[[], bool]) -
     return found
 
 
-def save(run: Run, name: str, standing: Standing, learner: Learner) -> None:
+def save(run: Run, name: str, state: TrainState, learner: Learner) -> None:
     """Write a checkpoint. Only `latest` holds more than the agent and its teacher."""
     kept = (
         learner.networks.keys()
@@ -38,7 +40,7 @@ def save(run: Run, name: str, standing: Standing, learner: Learner) -> None:
     )
     parts = {key: checkpoints.weights(learner.networks[key]) for key in kept}
     checkpoints.save(
-        run.checkpoint(name), standing, parts | (learner.state() if name == "latest" else {})
+        run.checkpoint(name), state, parts | (learner.state() if name == "latest" else {})
     )
 
 
@@ -46,7 +48,7 @@ def restore(checkpoint: Checkpoint, learner: Learner) -> None:
     """Load `latest`. At step 0 it has only weights to give."""
     for key, network in learner.networks.items():
         checkpoint.restore(key, network)
-    if checkpoint.standing.step:
+    if checkpoint.state.step:
         learner.restore({key: checkpoint.part(key, like) for key, like in learner.state().items()})
 
 

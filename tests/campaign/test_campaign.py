@@ -5,8 +5,10 @@ from pathlib import Path
 
 from distributed import Client, LocalCluster
 
+from mariorl.campaign import campaigns
 from mariorl.config import sources
-from mariorl.runs import bundle, campaign, folder, tables
+from mariorl.evaluation import bundle
+from mariorl.runs import folder, tables
 from tests.support import QUICK_FLAGS, contents
 
 
@@ -19,7 +21,7 @@ def test_a_campaign_outlives_a_killed_worker_and_a_failed_job_then_skips_what_is
         "checkpoint_seconds": 0.5,
     }
     values, path, killed = sources.given("smoke", None, flags), Path("c"), []
-    jobs = campaign.plan(values, 2, path)
+    jobs = campaigns.plan(values, 2, path)
     jobs[2].values = jobs[2].values | {"learning_rate": 1e6, "max_grad_norm": "off"}
     cluster = LocalCluster(
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0",
@@ -34,7 +36,7 @@ def test_a_campaign_outlives_a_killed_worker_and_a_failed_job_then_skips_what_is
                 killed.append(pids[busy])
                 os.kill(killed[0], signal.SIGKILL)
 
-        campaign.carry_out(jobs, path, cluster.scheduler_address, kill_a_busy_worker)
+        campaigns.carry_out(jobs, path, cluster.scheduler_address, kill_a_busy_worker)
         assert killed[0] not in client.run(os.getpid).values()
         assert [job.state for job in jobs] == ["done", "done", "failed", "done"]
         assert "NaN" in jobs[2].news["error"]

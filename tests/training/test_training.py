@@ -8,11 +8,14 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import mariorl
+from mariorl.config import seeds
 from mariorl.envs.episodes import Result, Start
+from mariorl.evaluation import bundle
+from mariorl.evaluation.scores import Score
 from mariorl.game import tapes
-from mariorl.runs import bundle, checkpoints, folder, keeper, seeds, tables
-from mariorl.runs.events import Watcher
-from mariorl.runs.scores import Score
+from mariorl.runs import checkpoints, folder, tables
+from mariorl.training import evaluator
+from mariorl.training.events import Watcher
 from tests.support import DATA, QUICK, contents, weights
 
 
@@ -74,20 +77,20 @@ def test_an_evaluation_that_was_logged_but_not_saved_is_not_logged_twice(run):
     for key, tensor in latest.tensors.items():
         prefix, _, name = key.partition(".")
         parts.setdefault(prefix, {})[name] = tensor
-    latest.standing.evaluated_step, latest.standing.finished = 512, None
-    checkpoints.save(latest.path, latest.standing, parts)
+    latest.state.evaluated_step, latest.state.finished = 512, None
+    checkpoints.save(latest.path, latest.state, parts)
     mariorl.train(run=run, resume=True)
     assert steps_in(run, tables.EVALUATIONS) == [512, 1024]
 
 
 def test_a_checkpoint_holds_all_that_a_learner_needs(run):
     from mariorl.learn.learner import Learner
-    from mariorl.runs import storage
+    from mariorl.training import storage
 
     learner = Learner(folder.find(run).settings(), [], (7, 7))
     stored = checkpoints.load(run / "latest.safetensors")
     storage.restore(stored, learner)
-    storage.save(folder.Run(run.with_name("copy")), "latest", stored.standing, learner)
+    storage.save(folder.Run(run.with_name("copy")), "latest", stored.state, learner)
     again = checkpoints.load(run.with_name("copy") / "latest.safetensors").tensors
     assert again.keys() == stored.tensors.keys()
     assert all(torch.equal(again[key], stored.tensors[key]) for key in again)
@@ -95,10 +98,8 @@ def test_a_checkpoint_holds_all_that_a_learner_needs(run):
 
 def test_after_a_resume_best_is_replaced_only_by_something_better(run):
     best = checkpoints.load(run / "best.safetensors")
-    best.standing.best = (0.95, 2000)
-    checkpoints.save(
-        best.path, best.standing, {"policy": {k[7:]: v for k, v in best.tensors.items()}}
-    )
+    best.state.best = (0.95, 2000)
+    checkpoints.save(best.path, best.state, {"policy": {k[7:]: v for k, v in best.tensors.items()}})
     before = best.path.read_bytes()
     mariorl.train(run=run, resume=True, steps=1280)
     assert best.path.read_bytes() == before
@@ -106,7 +107,7 @@ def test_after_a_resume_best_is_replaced_only_by_something_better(run):
 
 def test_best_means_clear_rate_and_then_progress():
     def merit(*episodes):
-        return keeper.merit(
+        return evaluator.merit(
             Score([Result(Start("1-1", 0), o, 0, 0, p, 0, 0, 0, 0, None) for o, p in episodes])
         )
 
@@ -173,7 +174,7 @@ def test_a_stored_run_of_format_1_opens_resumes_and_moves(tmp_path):
         archive.extractall(tmp_path / "unpacked")
     moved = shutil.move(tmp_path / "unpacked", tmp_path / "马里奥 run")
     agent = mariorl.load(moved, checkpoint="latest")
-    chances, value = agent.policy.judge(np.full((1, 1024), 64, np.int16))
+    chances, value = agent.policy.action_probs(np.full((1, 1024), 64, np.int16))
     wanted = json.loads((DATA / "run-format-1.json").read_text())
     assert [*chances[0], *value] == pytest.approx(wanted["outputs"], abs=1e-4)
     assert mariorl.train(run=moved, resume=True, steps=agent.step + 128).step == agent.step + 128

@@ -8,23 +8,10 @@ import numpy as np
 from mariorl.config.settings import GameSettings
 from mariorl.envs import kernels
 from mariorl.envs.episodes import NO_WAYPOINTS, rules_of
+from mariorl.envs.fast import new_game
 from mariorl.game import frames, rules
 from mariorl.nes.canvas import canvases
-from mariorl.nes.jit import records
 from mariorl.nes.state import Array
-
-
-def use_threads(count: int) -> None:
-    """Set how many threads the fast engine uses from now on."""
-    numba.set_num_threads(min(count, numba.config.NUMBA_NUM_THREADS))
-
-
-def new_game(stage: str, waypoints: range = range(0)) -> Any:
-    """A `Game` one frame short of the stage's start."""
-    game = records(kernels.Game)[0]
-    game["console"] = frames.boot(stage)
-    game["episode"]["waypoint"], game["episode"]["waypoints_end"] = waypoints.start, waypoints.stop
-    return game
 
 
 class Tracer:

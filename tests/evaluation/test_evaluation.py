@@ -4,9 +4,10 @@ import pytest
 
 import mariorl
 from mariorl.config.settings import Protocol
+from mariorl.evaluation import bundle, playing
+from mariorl.evaluation.scores import wilson
 from mariorl.game import stages
-from mariorl.runs import bundle, evaluation, folder
-from mariorl.runs.scores import wilson
+from mariorl.runs import folder
 from tests.support import ROOT
 
 
@@ -29,7 +30,7 @@ def test_an_episode_depends_on_neither_the_engine_nor_the_number_of_games(stage,
 
     def tapes(engine, games):
         played = agent.play(Protocol(engine=engine, episodes=2), games=games)
-        return [each.result.tape for each in evaluation.in_order(played)]
+        return [each.result.tape for each in playing.in_order(played)]
 
     assert tapes("fast", 1) == tapes("fast", 2) == tapes("nespy", 1)
     assert len(set(tapes("fast", 2))) == 2
@@ -80,7 +81,7 @@ def test_a_sample_of_the_published_episodes_is_the_same_on_nes_py(path):
     ours, theirs = (
         [
             p.result
-            for p in evaluation.in_order(agent.play(Protocol(engine=engine, episodes=2), games=1))
+            for p in playing.in_order(agent.play(Protocol(engine=engine, episodes=2), games=1))
         ]
         for engine in ("fast", "nespy")
     )

@@ -14,12 +14,14 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from mariorl import files, machine
+from mariorl.campaign import jobs
+from mariorl.campaign.jobs import Mailbox
 from mariorl.config import sources
 from mariorl.config.settings import Choices, Count, Model
 from mariorl.errors import InputError, quoted
-from mariorl.runs import folder, jobs, launch
+from mariorl.runs import folder
 from mariorl.runs.folder import CAMPAIGN, Run
-from mariorl.runs.jobs import Mailbox
+from mariorl.training import planning
 
 HOME = folder.HOME / "campaign"
 _SECONDS_PER_LOOK = 1.0
@@ -64,7 +66,7 @@ def plan(values: sources.Values, seeds: object, path: Path) -> list[Job]:
         for seed in range(asked.seed, asked.seed + count):
             run = Run(path / f"{stage}_{asked.obs}_seed{seed}")
             own = {**values, "stage": stage, "seed": seed}
-            checked = launch.plan(own, run.path, resume=run.exists, here=False)
+            checked = planning.plan(own, run.path, resume=run.exists, here=False)
             result = run.result() if run.exists and checked.settings == run.settings() else None
             planned.append(Job(run, own, "done" if result else "waiting", result or {}))
     return planned

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from mariorl.envs.tracer import Tracer
 from mariorl.errors import RunError
 from mariorl.game.actions import DOWN, RIGHT, B
 from mariorl.game.outcomes import CLEAR, UNFINISHED
 from mariorl.game.tapes import Tape
-from mariorl.learn import route
 from mariorl.nes.state import Array
+from mariorl.routes import route
+from mariorl.routes.tracer import Tracer
 
 _SEARCHES, _MAX_STEPS = 10, 1_000_000  # one that is stuck starts afresh
 PATIENCE = 400  # no route waits longer than this for progress, so none trips a cut-off

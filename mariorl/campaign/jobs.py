@@ -9,14 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from mariorl import files
-from mariorl.config.settings import Protocol
 from mariorl.errors import RunError
-from mariorl.runs import launch
-from mariorl.runs.events import Watcher
 from mariorl.runs.folder import RESULT, Run
 from mariorl.runs.tables import Row
+from mariorl.training import planning
+from mariorl.training.events import Watcher
 
-EPISODES = 100
 _SECONDS_PER_REPORT = 1.0
 _ONE_AT_A_TIME = threading.Lock()  # torch's random state belongs to the whole process
 
@@ -83,15 +81,6 @@ class _Reporter(Watcher):
             self._send(state="training", **news)
 
 
-def measure(run: Run) -> dict[str, Any]:
-    """The published evaluation of a run's best weights, on seeds that training never used."""
-    from mariorl.runs import agents, evaluation
-
-    agent, protocol = agents.load(run, name=run.name), Protocol(engine="fast", episodes=EPISODES)
-    score = evaluation.score(evaluation.in_order(agent.play(protocol)))
-    return agents.summary(dict.fromkeys(agent.settings.stages, agent), protocol, score)
-
-
 def train(mailbox: Mailbox, values: dict[str, Any], parcel: Parcel, threads: int) -> Parcel:
     """Train and measure one run, from the newest files that there are; returns all of its files."""
     from distributed import get_client
@@ -99,13 +88,14 @@ def train(mailbox: Mailbox, values: dict[str, Any], parcel: Parcel, threads: int
     client = get_client()
     with _ONE_AT_A_TIME, tempfile.TemporaryDirectory(prefix="mariorl-") as scratch:
         started = time.monotonic()
-        from mariorl.runs import training
+        from mariorl.evaluation import agents
+        from mariorl.training import loop
 
         run = Run(Path(scratch, mailbox.job))
         unpack(mailbox.get(client, "parcel") or parcel, run)
         run.file(RESULT).unlink(missing_ok=True)
-        plan = launch.plan(values, run.path, resume=run.exists)
-        done = training.train(plan, _Reporter(client, mailbox, run), started, threads)
-        result = measure(run) | {"trained_steps": done.step, "minutes": done.seconds / 60}
+        plan = planning.plan(values, run.path, resume=run.exists)
+        done = loop.train(plan, _Reporter(client, mailbox, run), started, threads)
+        result = agents.measure(run) | {"trained_steps": done.step, "minutes": done.seconds / 60}
         files.write(run.file(RESULT), json.dumps(result, indent=2) + "\n")
         return pack(run)

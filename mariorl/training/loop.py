@@ -7,18 +7,20 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 
 from mariorl import machine
+from mariorl.config import seeds
+from mariorl.config.seeds import Stream
 from mariorl.errors import RunError
 from mariorl.learn import hardware
 from mariorl.learn.learner import AfterUpdate, Learner
-from mariorl.runs import checkpoints, seeds, storage
-from mariorl.runs.budget import Budget
-from mariorl.runs.checkpoints import Checkpoint, Standing
-from mariorl.runs.events import Trained, Watcher
+from mariorl.runs import checkpoints
+from mariorl.runs.checkpoints import Checkpoint, TrainState
 from mariorl.runs.folder import RESULT
-from mariorl.runs.keeper import BestKeeper, Verdict
-from mariorl.runs.launch import Plan
-from mariorl.runs.logbook import Logbook
-from mariorl.runs.seeds import Stream
+from mariorl.training import storage
+from mariorl.training.budget import Budget
+from mariorl.training.evaluator import BestKeeper, Verdict
+from mariorl.training.events import Trained, Watcher
+from mariorl.training.logger import RunLogger
+from mariorl.training.planning import Plan
 
 
 def train(plan: Plan, watcher: Watcher, started: float, threads: int | None = None) -> Trained:
@@ -31,7 +33,7 @@ def train(plan: Plan, watcher: Watcher, started: float, threads: int | None = No
             if not plan.resume:
                 run.check_unused()
                 if weights:
-                    checkpoints.save(run.checkpoint("latest"), Standing(), weights)
+                    checkpoints.save(run.checkpoint("latest"), TrainState(), weights)
                 run.describe(settings, hardware.device(settings.device).type)
             return _Training(plan, watcher, started).finish()
         except OSError as error:
@@ -48,20 +50,20 @@ class _Training:
         self.plan, self.run, self.settings, self.watcher = plan, plan.run, plan.settings, watcher
         found = {name: self._load(name) for name in ("latest", "best")}
         self.latest = found["latest"]
-        self.standing = self.latest.standing if self.latest else Standing()
+        self.state = self.latest.state if self.latest else TrainState()
         if best := found["best"]:  # it is written first, so it may be the newer
-            self.standing.best = best.standing.best
+            self.state.best = best.state.best
         if plan.extended:
-            self.standing.confirmed = 0.0
+            self.state.confirmed = 0.0
         self.was_finished = (
             not plan.extended
-            and self.standing.finished
+            and self.state.finished
             and (
-                self.standing.finished != "target"
-                or self.standing.confirmed >= (self.settings.target or 2)
+                self.state.finished != "target"
+                or self.state.confirmed >= (self.settings.target or 2)
             )
         )
-        self.budget = Budget(self.settings, self.standing, started)
+        self.budget = Budget(self.settings, self.state, started)
         self.signalled = False
         self.saved_at = time.monotonic()
 
@@ -71,19 +73,17 @@ class _Training:
 
     def finish(self) -> Trained:
         """Train until something ends the run."""
-        standing = self.standing
+        state = self.state
         if not self.was_finished:
-            standing.finished = None
+            state.finished = None
             # Until the signals are caught there is nothing new to save.
             with suppress(KeyboardInterrupt):
                 self.learner = self._prepare()
                 with closing(self.learner.env):
                     self._learn()
-        rate = standing.best[0] if standing.best[0] >= 0 else None
-        ending = standing.finished or "interrupted"
-        return Trained(
-            self.run, ending, standing.step, standing.seconds, rate, bool(self.was_finished)
-        )
+        rate = state.best[0] if state.best[0] >= 0 else None
+        ending = state.finished or "interrupted"
+        return Trained(self.run, ending, state.step, state.seconds, rate, bool(self.was_finished))
 
     def _prepare(self) -> Learner:
         settings, routes = self.settings, []
@@ -99,25 +99,25 @@ class _Training:
         )
 
     def _learn(self) -> None:
-        learner, standing = self.learner, self.standing
+        learner, state = self.learner, self.state
         if self.latest:
             storage.restore(self.latest, learner)
         self.latest = None
-        self.logbook = Logbook(self.run, standing)
+        self.logbook = RunLogger(self.run, state)
         self.run.file(RESULT).unlink(missing_ok=True)  # it would be of weights that are gone
         self.run.describe(self.settings, learner.ppo.device.type)
-        keeper = BestKeeper(learner, self.settings, standing, self._on_verdict, self._may_evaluate)
-        learner.annealed = 0.0 if self.plan.extended else standing.annealed
+        keeper = BestKeeper(learner, self.settings, state, self._on_verdict, self._may_evaluate)
+        learner.annealed = 0.0 if self.plan.extended else state.annealed
         learner.anneal(self.budget.spent)
         learner.ppo.go_on = self._may_work  # type: ignore[method-assign]
         with self._catching_signals():
             self._save()
-            learner.learn(standing.step, [AfterUpdate(self._on_update, self._may_collect), keeper])
+            learner.learn(state.step, [AfterUpdate(self._on_update, self._may_collect), keeper])
             ending = self.budget.ending()
-            if standing.evaluated_step != standing.step or standing.best[0] < 0:
+            if state.evaluated_step != state.step or state.best[0] < 0:
                 keeper.go_on = lambda: not self.signalled
                 keeper.evaluate(confirm=False)
-            standing.finished = None if self.signalled else ending
+            state.finished = None if self.signalled else ending
             self._save()
 
     def _may_work(self) -> bool:
@@ -131,36 +131,36 @@ class _Training:
         return self._may_evaluate() and not self.budget.ending()
 
     def _on_update(self) -> None:
-        standing, every = self.standing, self.settings.keep_every
-        before, standing.step = standing.step, self.learner.ppo.num_timesteps
-        standing.seconds = self.budget.seconds
+        state, every = self.state, self.settings.keep_every
+        before, state.step = state.step, self.learner.ppo.num_timesteps
+        state.seconds = self.budget.seconds
         self.learner.anneal(self.budget.spent)
-        standing.annealed = self.learner.annealed
-        self.watcher.update(self.logbook.update(standing, self.learner), self.budget.spent)
-        if every and standing.step // every > before // every:
-            storage.save(self.run, str(standing.step), standing, self.learner)
+        state.annealed = self.learner.annealed
+        self.watcher.update(self.logbook.update(state, self.learner), self.budget.spent)
+        if every and state.step // every > before // every:
+            storage.save(self.run, str(state.step), state, self.learner)
         self._save_if_due()
 
     def _on_verdict(self, verdict: Verdict) -> None:
-        standing = self.standing
+        state = self.state
         if list(verdict.rounds) == ["select"] and not self.budget.ending():
-            self.budget.reserve = self.budget.seconds - standing.seconds
-        standing.seconds = self.budget.seconds
-        row = self.logbook.verdict(standing, verdict)
+            self.budget.reserve = self.budget.seconds - state.seconds
+        state.seconds = self.budget.seconds
+        row = self.logbook.verdict(state, verdict)
         if verdict.is_best:
-            storage.save(self.run, "best", standing, self.learner)
+            storage.save(self.run, "best", state, self.learner)
         self._save()
         self.watcher.evaluation(row, verdict.is_best)
 
     def _save_if_due(self) -> None:
-        is_news = self.standing.step != self.saved_step
+        is_news = self.state.step != self.saved_step
         if is_news and time.monotonic() - self.saved_at >= self.settings.checkpoint_seconds:
             self._save()
 
     def _save(self) -> None:
-        self.standing.seconds = self.budget.seconds
-        storage.save(self.run, "latest", self.standing, self.learner)
-        self.saved_at, self.saved_step = time.monotonic(), self.standing.step
+        self.state.seconds = self.budget.seconds
+        storage.save(self.run, "latest", self.state, self.learner)
+        self.saved_at, self.saved_step = time.monotonic(), self.state.step
 
     @contextmanager
     def _catching_signals(self) -> Iterator[None]:

@@ -7,8 +7,8 @@ import gymnasium
 from stable_baselines3 import PPO
 
 from mariorl import files
+from mariorl.evaluation.agents import Agent
 from mariorl.learn import networks, policy
-from mariorl.runs.agents import Agent
 
 _CARRIED_OVER = {"gamma", "gae_lambda", "clip_range", "ent_coef", "vf_coef", "n_epochs"}
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from mariorl.game.outcomes import UNFINISHED
-from mariorl.learn import route
 from mariorl.nes.state import Array
+from mariorl.routes import route
 
 SEGMENT_PIXELS = 96
 MOVING = 40  # frames since the last progress, beyond which a snapshot may be a dead end
@@ -25,7 +25,7 @@ def _is_fair(game: Any) -> bool:
     return bool(episode["frames_waited"] < MOVING and in_time)
 
 
-class Course:
+class Segments:
     """A stage, cut into segments by progress."""
 
     def __init__(self, trail: Array, waypoints: range) -> None:

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from mariorl.envs.fast import FastVecEnv
 from mariorl.learn import optimizer, policy, rollouts
-from mariorl.learn.average import Average
+from mariorl.learn.average import WeightAverage
 from mariorl.learn.policy import Policy
 from mariorl.learn.ppo import FastPPO, check_finite
 
@@ -22,7 +22,7 @@ _ROUND = 2  # rollouts, of which a trusted teacher plays one
 _VALUE_WEIGHT = 0.002  # the student's value is for show; it must not crowd out the actions
 
 
-class Student:
+class Distiller:
     """A pixel policy that sees every step of its teacher's PPO."""
 
     def __init__(self, teacher: FastPPO, model: Policy) -> None:
@@ -31,7 +31,7 @@ class Student:
         self._teacher, self._model, self._env = teacher, model, teacher.env
         self.policy = policy.build(teacher.settings, "pixels").to(teacher.device)
         self.policy.uses_bfloat16 = teacher.policy.uses_bfloat16
-        self.average = Average(self.policy)
+        self.average = WeightAverage(self.policy)
         self.optimizer = optimizer.build(self.policy, teacher.settings, _LEARNING_RATE)
         self.trusts = False
         """Whether the teacher is good enough to give up most of its turns."""

@@ -8,25 +8,25 @@ from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
+from mariorl.evaluation import playing
 from mariorl.learn.learner import Learner
-from mariorl.runs import evaluation
-from mariorl.runs.checkpoints import Standing
+from mariorl.runs.checkpoints import TrainState
 from mariorl.runs.folder import Run
-from mariorl.runs.keeper import Verdict
 from mariorl.runs.tables import EPISODES, EVALUATIONS, METRICS, Row, Table
+from mariorl.training.evaluator import Verdict
 
 _EVENTS = "tensorboard/events.out.tfevents"
 _RECENT = {"clear_rate": "is_success", "mean_progress": "progress"}
 
 
-class Logbook:
+class RunLogger:
     """A run's logs. Whatever they held beyond its checkpoint is dropped."""
 
-    def __init__(self, run: Run, standing: Standing) -> None:
+    def __init__(self, run: Run, state: TrainState) -> None:
         self._run = run
         # A step may have been saved before its evaluation was, which is then made again.
-        evaluated = standing.evaluated_step if standing.evaluating else -1
-        ends = {METRICS: standing.step, EVALUATIONS: evaluated, EPISODES: evaluated}
+        evaluated = state.evaluated_step if state.evaluating else -1
+        ends = {METRICS: state.step, EVALUATIONS: evaluated, EPISODES: evaluated}
         kept = {t: [row for row in t.read(run) if row["step"] <= end] for t, end in ends.items()}
         for table, rows in kept.items():
             table.replace(run, rows)
@@ -47,21 +47,21 @@ class Logbook:
         table.append(self._run, [row])
         self._write_events([_event(table, row)])
 
-    def update(self, standing: Standing, learner: Learner) -> Row:
+    def update(self, state: TrainState, learner: Learner) -> Row:
         """Log an update; returns its row."""
         logged = learner.ppo.logger.name_to_value
         row = {key.removeprefix("train/"): value for key, value in logged.items()}
-        row |= {"step": standing.step, "seconds": standing.seconds, "entropy": -row["entropy_loss"]}
+        row |= {"step": state.step, "seconds": state.seconds, "entropy": -row["entropy_loss"]}
         if recent := learner.recent:
             row |= {column: fmean(info[key] for info in recent) for column, key in _RECENT.items()}
             row["mean_reward"] = fmean(info["episode"]["r"] for info in recent)
         self._add(METRICS, row)
         return row
 
-    def verdict(self, standing: Standing, verdict: Verdict) -> Row:
+    def verdict(self, state: TrainState, verdict: Verdict) -> Row:
         """Log an evaluation, with the tape of each stage's best episode; returns its row."""
         for purpose, episodes in verdict.rounds.items():
-            when = {"step": standing.step, "seconds": standing.seconds, "purpose": purpose}
+            when = {"step": state.step, "seconds": state.seconds, "purpose": purpose}
             rows = (
                 {**vars(p.result), **when, "stage": p.result.start.stage, "episode": p.number,
                  "frames": len(p.result.tape.buttons)}
@@ -69,13 +69,13 @@ class Logbook:
             )  # fmt: skip
             EPISODES.append(self._run, rows)
         # One row a step: a confirmation is the better estimate, and takes the place of the first.
-        score = evaluation.score(episodes)
+        score = playing.score(episodes)
         self._add(EVALUATIONS, row := score.summary() | when)
         for stage, own in score.by_stage().items():
             best = max(
                 own.results, key=lambda r: (r.cleared, -r.steps if r.cleared else r.progress)
             )
-            best.tape.save(self._run.tape(standing.step, stage))
+            best.tape.save(self._run.tape(state.step, stage))
         return row
 
 

@@ -4,12 +4,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from mariorl.envs.tracer import Tracer
 from mariorl.game import ram as at
 from mariorl.game.episode import Waypoint
 from mariorl.game.tapes import Tape
 from mariorl.nes.jit import records
 from mariorl.nes.state import Array
+from mariorl.routes.tracer import Tracer
 
 CELL = 16
 SNAPSHOT_FRAMES = 4

@@ -1,6 +1,6 @@
 """The agents that come with the package. Each is a run folder, cut down to its best weights.
 
-`python -m mariorl.runs.bundle RUN_OR_CAMPAIGN...` adds runs to them, or replaces their like,
+`python -m mariorl.evaluation.bundle RUN_OR_CAMPAIGN...` adds runs to them, or replaces their like,
 and prints their rows of docs/stages.md.
 """
 
@@ -28,17 +28,18 @@ def best(stage: str, obs: str | None = None) -> Run:
 
 def add(source: Run, home: Path = HOME) -> Run:
     """Bundle a run in float16, and measure the weights as they then are."""
-    from mariorl.runs import checkpoints, jobs
+    from mariorl.evaluation import agents
+    from mariorl.runs import checkpoints
 
     settings, best = source.settings(), checkpoints.load(source.checkpoint("best"))
     run = Run(home / f"{settings.stage}_{settings.obs}")
     prefixed = ((key.partition("."), tensor) for key, tensor in best.tensors.items())
     weights = {name: tensor.half() for (part, _, name), tensor in prefixed if part == "policy"}
-    checkpoints.save(run.checkpoint("best"), best.standing, {"policy": weights})
+    checkpoints.save(run.checkpoint("best"), best.state, {"policy": weights})
     for name in ("config.toml", "run.json"):
         shutil.copyfile(source.file(name), run.file(name))
-    end = checkpoints.load(source.checkpoint("latest")).standing
-    result = jobs.measure(run) | {"trained_steps": end.step, "minutes": end.seconds / 60}
+    end = checkpoints.load(source.checkpoint("latest")).state
+    result = agents.measure(run) | {"trained_steps": end.step, "minutes": end.seconds / 60}
     files.write(run.file(RESULT), json.dumps(result, indent=2) + "\n")
     return run
 

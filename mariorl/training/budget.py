@@ -4,16 +4,16 @@ import time
 from typing import Literal
 
 from mariorl.config.settings import Settings
-from mariorl.runs.checkpoints import Standing
+from mariorl.runs.checkpoints import TrainState
 
 
 class Budget:
     """Steps, wall time and the target, with resumes included."""
 
-    def __init__(self, settings: Settings, standing: Standing, started: float) -> None:
+    def __init__(self, settings: Settings, state: TrainState, started: float) -> None:
         """`started` is when the command began, on the clock of `time.monotonic`."""
-        self._settings, self._standing = settings, standing
-        self._origin = started - standing.seconds
+        self._settings, self._standing = settings, state
+        self._origin = started - state.seconds
         self.reserve = 0.0
         """Seconds to leave for the last evaluation."""
 
@@ -39,9 +39,9 @@ class Budget:
 
     def ending(self) -> Literal["target", "steps", "minutes"] | None:
         """`target`, `steps` or `minutes` once that ends the run."""
-        settings, standing = self._settings, self._standing
-        if settings.target is not None and standing.confirmed >= settings.target:
+        settings, state = self._settings, self._standing
+        if settings.target is not None and state.confirmed >= settings.target:
             return "target"
-        if settings.steps is not None and standing.step >= settings.steps:
+        if settings.steps is not None and state.step >= settings.steps:
             return "steps"
         return None if self.has_time() else "minutes"

@@ -14,7 +14,7 @@ import torch
 
 import mariorl
 from mariorl.runs import checkpoints
-from mariorl.runs.events import Watcher
+from mariorl.training.events import Watcher
 from tests.support import QUICK, QUICK_FLAGS, rows_in, spawn, wait_until, weights
 
 

@@ -11,8 +11,8 @@ from pathlib import Path
 import torch._dynamo  # noqa: F401
 
 import mariorl
-from mariorl.runs import training  # noqa: F401
-from mariorl.runs.events import Watcher
+from mariorl.training import loop  # noqa: F401
+from mariorl.training.events import Watcher
 
 
 class Starter(Watcher):

@@ -5,14 +5,14 @@ import pytest
 
 from mariorl.envs.episodes import Result, Start
 from mariorl.envs.replay import Replay
-from mariorl.envs.tracer import Tracer
 from mariorl.game import actions, stages
 from mariorl.game.tapes import Tape
-from mariorl.learn import explorer, route
-from mariorl.learn.course import SEGMENT_PIXELS
 from mariorl.learn.curriculum import Curriculum
 from mariorl.learn.imitation import Imitation
 from mariorl.learn.learner import Learner
+from mariorl.learn.segments import SEGMENT_PIXELS
+from mariorl.routes import explorer, route
+from mariorl.routes.tracer import Tracer
 from tests.support import settings, tape
 
 
@@ -81,16 +81,16 @@ def test_in_a_maze_the_wrong_lane_does_not_pay(maze):
 
 
 def ended(curriculum, stage, progress, outcome):
-    curriculum.deal(0)
+    curriculum.sample(0)
     result = Result(Start(stage, 0), outcome, 0.0, 1, progress, 0, 0, 0, 0, Tape(stage, b""))
-    curriculum.collect(0, result)
+    curriculum.record(0, result)
 
 
 def test_practice_gathers_before_failures_and_thins_out_with_success():
     curriculum = Curriculum(("1-1",), [tape("clear-1-1")], games=100, seed=0)
 
     def practice():
-        dealt = [curriculum.deal(game).snapshot for game in range(100)]
+        dealt = [curriculum.sample(game).snapshot for game in range(100)]
         return np.array([game["episode"]["progress"] for game in dealt if game is not None])
 
     at_first = practice()
@@ -107,7 +107,7 @@ def test_the_stage_that_lags_gets_more_games():
     curriculum = Curriculum(("1-1", "1-2"), [tape("clear-1-1"), tape("clear-1-2")], games=1, seed=0)
     for _ in range(200):
         ended(curriculum, "1-1", 3121, "clear")
-    assert np.mean([curriculum.deal(0).stage == "1-2" for _ in range(400)]) > 0.75
+    assert np.mean([curriculum.sample(0).stage == "1-2" for _ in range(400)]) > 0.75
 
 
 def test_imitation_pulls_only_where_the_agent_is_stuck(maze):

@@ -8,13 +8,13 @@ from statistics import fmean
 import numpy as np
 from stable_baselines3.common.callbacks import EvalCallback
 
+from mariorl.config.seeds import Stream
 from mariorl.config.settings import Protocol, Settings
+from mariorl.evaluation import playing
+from mariorl.evaluation.playing import EvalEpisode
+from mariorl.evaluation.scores import Score
 from mariorl.learn.learner import Learner
-from mariorl.runs import evaluation
-from mariorl.runs.checkpoints import Standing
-from mariorl.runs.evaluation import Played
-from mariorl.runs.scores import Score
-from mariorl.runs.seeds import Stream
+from mariorl.runs.checkpoints import TrainState
 
 CONFIRMING_EPISODES = 100
 # Training steps for each step that an evaluation played, before the next one is due.
@@ -28,7 +28,7 @@ _NEARLY = 0.15  # training explores, so it clears less often than the agent does
 class Verdict:
     """The evaluations of one set of weights, by purpose: `select`, and perhaps `confirm`."""
 
-    rounds: dict[str, list[Played]]
+    rounds: dict[str, list[EvalEpisode]]
     is_best: bool
 
 
@@ -40,15 +40,16 @@ class BestKeeper(EvalCallback):
     """
 
     def __init__(
-        self, learner: Learner, settings: Settings, standing: Standing,
+        self, learner: Learner, settings: Settings, state: TrainState,
         on_verdict: Callable[[Verdict], None], go_on: Callable[[], bool],
     ) -> None:  # fmt: skip
         game = Protocol(engine="fast").game(settings)
         super().__init__(
-            evaluation.arena(game, CONFIRMING_EPISODES), n_eval_episodes=settings.eval_episodes,
+            playing.make_eval_env(game, CONFIRMING_EPISODES),
+            n_eval_episodes=settings.eval_episodes,
             eval_freq=0, deterministic=False, verbose=0,
         )  # fmt: skip
-        self._learner, self._settings, self._standing = learner, settings, standing
+        self._learner, self._settings, self._standing = learner, settings, state
         self._on_verdict, self.go_on = on_verdict, go_on
         # Every game is idle, so this only compiles the engine, while Ctrl-C can still cut in.
         self.eval_env.reset()
@@ -63,47 +64,45 @@ class BestKeeper(EvalCallback):
             self.evaluate(confirm=self._is_near_target() or self._settings.eval_every is not None)
 
     def _is_due(self) -> bool:
-        standing = self._standing
-        since = standing.step - standing.evaluated_step
+        state = self._standing
+        since = state.step - state.evaluated_step
         if every := self._settings.eval_every:
-            return standing.step // every > standing.evaluated_step // every
+            return state.step // every > state.evaluated_step // every
         spacing = _SPACING_WHEN_NEAR if self._is_near_target() else _SPACING
         worth = _NESPY_STEP if self._settings.engine == "nespy" else 1
-        is_affordable = worth * standing.step > _TRAINING_PER_EVALUATING * standing.evaluating
-        return is_affordable and worth * since > spacing * standing.last_evaluating
+        is_affordable = worth * state.step > _TRAINING_PER_EVALUATING * state.evaluating
+        return is_affordable and worth * since > spacing * state.last_evaluating
 
     def _is_near_target(self) -> bool:
         target = self._settings.target
         return target is not None and self._learner.mastery >= target - _NEARLY
 
-    def _play(self, episodes: int, stream: Stream) -> list[Played]:
+    def _play(self, episodes: int, stream: Stream) -> list[EvalEpisode]:
         stages, seed = self._settings.stages, self._settings.seed
-        starts = list(evaluation.starts(stages, range(episodes), seed, stream, self._standing.step))
-        played = list(
-            evaluation.play(self._learner.policy, self.eval_env, starts, go_on=self.go_on)
-        )
-        return evaluation.in_order(played) if len(played) == len(starts) else []
+        starts = list(playing.starts(stages, range(episodes), seed, stream, self._standing.step))
+        played = list(playing.play(self._learner.policy, self.eval_env, starts, go_on=self.go_on))
+        return playing.in_order(played) if len(played) == len(starts) else []
 
     def evaluate(self, confirm: bool) -> None:
         """Evaluate the present weights. An evaluation that is cut short leaves no trace."""
-        standing, target = self._standing, self._settings.target
+        state, target = self._standing, self._settings.target
         rounds = {"select": self._play(self.n_eval_episodes, Stream.SELECTING)}
         if not rounds["select"]:
             return
-        score = evaluation.score(rounds["select"])
+        score = playing.score(rounds["select"])
         if confirm and target is not None and score.clear_rate >= target:
             share = math.ceil(CONFIRMING_EPISODES / len(self._settings.stages))
             if fresh := self._play(max(share, self.n_eval_episodes), Stream.CONFIRMING):
-                rounds["confirm"], score = fresh, evaluation.score(fresh)
-                standing.confirmed = max(standing.confirmed, score.clear_rate)
-        standing.evaluated_step = standing.step
+                rounds["confirm"], score = fresh, playing.score(fresh)
+                state.confirmed = max(state.confirmed, score.clear_rate)
+        state.evaluated_step = state.step
         steps = [sum(played.result.steps for played in each) for each in rounds.values()]
-        standing.last_evaluating = steps[0]
-        standing.evaluating += sum(steps)
+        state.last_evaluating = steps[0]
+        state.evaluating += sum(steps)
         reached = "confirm" in rounds and target is not None and score.clear_rate >= target
-        is_best = reached or merit(score) >= standing.best
+        is_best = reached or merit(score) >= state.best
         if is_best:
-            standing.best = merit(score)
+            state.best = merit(score)
         self._on_verdict(Verdict(rounds, is_best))
 
 

@@ -8,14 +8,17 @@ from typing import Any
 import numpy as np
 
 from mariorl.config.settings import Protocol, Settings
+from mariorl.evaluation import playing
+from mariorl.evaluation.playing import EvalEpisode
+from mariorl.evaluation.scores import Score
 from mariorl.learn import hardware
 from mariorl.learn import policy as policies
 from mariorl.learn.policy import Policy
 from mariorl.nes.state import Array
-from mariorl.runs import checkpoints, evaluation
-from mariorl.runs.evaluation import Played
+from mariorl.runs import checkpoints
 from mariorl.runs.folder import Run
-from mariorl.runs.scores import Score
+
+PUBLISHED_EPISODES = 100
 
 
 @dataclass(frozen=True)
@@ -39,13 +42,16 @@ class Agent:
         first: int = 0,
         keep_decisions: bool = False,
         games: int | None = None,
-    ) -> Iterator[Played]:
+    ) -> Iterator[EvalEpisode]:
         """The protocol's episodes from number `first` on, as they end."""
         game, numbers = protocol.game(self.settings), range(first, first + protocol.episodes)
-        starts = list(evaluation.starts(game.stages, numbers, protocol.seed))
+        starts = list(playing.starts(game.stages, numbers, protocol.seed))
         options = {"deterministic": protocol.deterministic, "keep_decisions": keep_decisions}
-        with hardware.one_thread(), closing(evaluation.arena(game, games or len(starts))) as env:
-            yield from evaluation.play(self.policy, env, starts, **options)  # type: ignore[arg-type]
+        with (
+            hardware.one_thread(),
+            closing(playing.make_eval_env(game, games or len(starts))) as env,
+        ):
+            yield from playing.play(self.policy, env, starts, **options)  # type: ignore[arg-type]
 
 
 def load(run: Run, checkpoint: str = "best", name: str | None = None) -> Agent:
@@ -54,7 +60,7 @@ def load(run: Run, checkpoint: str = "best", name: str | None = None) -> Agent:
     policy = policies.build(settings, settings.obs)
     stored.restore("policy", policy)
     name = name or f"{run.path} ({checkpoint.strip().lower()})"
-    return Agent(name, settings, policy, stored.standing.step)
+    return Agent(name, settings, policy, stored.state.step)
 
 
 def summary(agents: dict[str, Agent], protocol: Protocol, score: Score) -> dict[str, Any]:
@@ -71,3 +77,11 @@ def summary(agents: dict[str, Agent], protocol: Protocol, score: Score) -> dict[
     stages = {stage: describe(part, [agents[stage]]) for stage, part in score.by_stage().items()}
     total = describe(score, list(agents.values()))
     return total | ({"stages": stages} if len(stages) > 1 else {"stage": next(iter(stages))})
+
+
+def measure(run: Run) -> dict[str, Any]:
+    """The published evaluation of a run's best weights, on seeds that training never used."""
+    agent = load(run, name=run.name)
+    protocol = Protocol(engine="fast", episodes=PUBLISHED_EPISODES)
+    score = playing.score(playing.in_order(agent.play(protocol)))
+    return summary(dict.fromkeys(agent.settings.stages, agent), protocol, score)

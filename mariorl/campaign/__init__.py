@@ -1,0 +1,1 @@
+"""Many runs as jobs on Dask."""

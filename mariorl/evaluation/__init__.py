@@ -1,0 +1,1 @@
+"""Agents, playing the protocol with them, their scores, the bundle and export."""

@@ -1,0 +1,1 @@
+"""Routes: finding one by search, and what training takes from it."""
