@@ -19,6 +19,7 @@ from mariorl.training import planning
 from mariorl.training.events import Trained, Watcher
 
 if TYPE_CHECKING:
+    from stable_baselines3.common.callbacks import BaseCallback
     from stable_baselines3.common.vec_env import VecEnv
 
     from mariorl.evaluation.agents import Agent
@@ -37,11 +38,13 @@ def train(
     resume: bool = False,
     init: Place | None = None,
     watcher: Watcher | None = None,
+    callback: "BaseCallback | list[BaseCallback] | None" = None,
     started: float | None = None,
     **settings: Any,
 ) -> Trained:
     """Train an agent, as `mariorl train` does. Any setting may be given by name.
 
+    `callback` takes SB3 callbacks.
     `started` is the moment, by `time.monotonic`, from which `minutes` counts; by default, now.
     """
     started = time.monotonic() if started is None else started
@@ -49,7 +52,8 @@ def train(
     plan = planning.plan(values, run, resume, init)
     from mariorl.training import loop
 
-    return loop.train(plan, watcher or Watcher(), started)
+    callbacks = callback if isinstance(callback, list) else [callback] if callback else []
+    return loop.train(plan, watcher or Watcher(), started, callbacks=callbacks)
 
 
 def load(
@@ -111,14 +115,16 @@ def evaluate(
     `sticky` and `idle_frames`.
     """
     players, protocol = resolve_agents(agent, options)
-    from mariorl.evaluation import agents, playing
+    from mariorl.evaluation import agents, playing, referee
 
     episodes = []
     for stage, player in players.items():
         for played in player.play(protocol.model_copy(update={"stage": stage})):
             episodes.append(played)
             on_episode(played, protocol.episodes * len(players))
-    return agents.summary(players, protocol, playing.score(playing.in_order(episodes)))
+    score = playing.score(playing.in_order(episodes))
+    checked = referee.check(score.results) if protocol.engine == "fast" else len(episodes)
+    return agents.summary(players, protocol, score) | {"episodes_on_nespy": checked}
 
 
 def record(

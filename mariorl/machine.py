@@ -1,6 +1,7 @@
-"""How many cores this process may really use."""
+"""What differs between machines: the cores that we may use, and the signals that mean stop."""
 
 import math
+import signal
 from pathlib import Path
 
 import psutil
@@ -22,3 +23,9 @@ def cores(cgroups: Path = _CGROUPS) -> int:
     if words and words[0].isdigit():
         return min(allowed or 1, math.ceil(int(words[0]) / int(words[1])))
     return allowed or 1
+
+
+def stop_signals() -> list[signal.Signals]:
+    """Ctrl-C, SIGTERM and a closed terminal. Windows has no SIGHUP, and `nohup` turns it off."""
+    hangs_up = hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN
+    return [signal.SIGINT, signal.SIGTERM, *([signal.SIGHUP] if hangs_up else [])]

@@ -70,5 +70,10 @@ def _show(summary: dict[str, Any]) -> None:
     print(f"Reward      {summary['mean_reward']:.2f} ± {summary['std_reward']:.2f}")
     print(f"Distance    {summary['mean_progress']:,.0f} pixels on average")
     print(f"Endings     {_endings(summary)}")
+    if protocol.engine == "fast":
+        print(
+            f"Checked     {summary['episodes_on_nespy']} of the tapes replay on unmodified "
+            "gym-super-mario-bros, with equal RAM"
+        )
     if summary["distinct_episodes"] < summary["episodes"]:
         print(f"Only {summary['distinct_episodes']} of them differ, so the interval is too narrow.")

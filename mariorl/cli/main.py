@@ -1,11 +1,16 @@
 """The `mariorl` program: its commands, and how mistakes and failures end it."""
 
+import errno
+import os
 import signal
 import sys
-from typing import NoReturn
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NoReturn, TextIO
 
 import typer
 
+from mariorl import machine
 from mariorl.cli import (
     bench,
     campaign,
@@ -64,7 +69,40 @@ def run(arguments: list[str]) -> int:
         return _fail("interrupted", INTERRUPTED)
 
 
+class _Output:
+    """A standard stream whose reader may go away, as `head` or a closed terminal does.
+
+    The work then goes on unseen, since what it leaves on disk matters more than what it prints.
+    """
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        with self._outliving_the_reader():
+            self._stream.write(text)
+        return len(text)
+
+    def flush(self) -> None:
+        with self._outliving_the_reader():
+            self._stream.flush()
+
+    @contextmanager
+    def _outliving_the_reader(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            if error.errno not in (errno.EPIPE, errno.EIO, errno.EINVAL):  # the last is Windows's
+                raise
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())
+
+
 def main() -> NoReturn:
     """The entry point."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in machine.stop_signals():
+        signal.signal(number, signal.default_int_handler)
+    sys.stdout, sys.stderr = _Output(sys.stdout), _Output(sys.stderr)
     sys.exit(run(sys.argv[1:]))

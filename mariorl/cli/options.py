@@ -44,7 +44,7 @@ Pretrained = Annotated[bool, flag("--pretrained", "Use the agents that come with
 BundledObs = Annotated[str | None, text("O", "With --pretrained: pixels or tiles.")]
 
 # How it plays.
-PlayEngine = Annotated[str | None, text("E", "nespy (default) or fast.")]
+PlayEngine = Annotated[str | None, text("E", "fast (default) or nespy.")]
 Deterministic = Annotated[bool, flag("--deterministic", "Always take the likeliest action.")]
 Sticky = Annotated[
     str | None, text("P", "The chance that buttons stick for a frame. Default: 0.25.")

@@ -55,14 +55,15 @@ class _Lines(Watcher):
             self._due = row["seconds"] + _SECONDS_PER_LINE
             self.say("  ".join(parts))
 
-    def evaluation(self, row: Row, is_best: bool) -> None:
-        kind = "fresh episodes" if row["purpose"] == "confirm" else "episodes"
+    def evaluation(self, row: Row) -> None:
         self.say(
-            f"{terminal.clock(row['seconds'])}  step {row['step']:,}: clears {row['clears']} of "
-            f"{row['episodes']} {kind}, gets {row['mean_progress']:,.0f} pixels"
-            + " (best)"
-            * is_best
+            f"{terminal.clock(row['seconds'])}  step {row['step']:,}: an evaluation clears "
+            f"{row['clears']} of {row['episodes']} episodes, gets {row['mean_progress']:,.0f} pixels"
         )
+
+    def target_tested(self, episodes: int, passed: bool) -> None:
+        verdict = "confirm" if passed else "do not confirm"
+        self.say(f"      {episodes:,} fresh episodes {verdict} the target")
 
 
 class _Bar(_Lines):

@@ -105,7 +105,7 @@ class Protocol(Model):
     episodes: Episodes = 20
     """Of each stage."""
     seed: Seed = 0
-    engine: Engine = "nespy"
+    engine: Engine = "fast"
     deterministic: bool = False
     """Take the likeliest action instead of sampling one."""
     sticky: Sticky = 0.25

@@ -1,6 +1,7 @@
 """One game played frame by frame, on either engine, for replays and for film."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, Protocol
 
 import numpy as np
@@ -11,10 +12,11 @@ from mariorl.nes.state import Array
 
 
 class Emulator(Protocol):
-    """A game at its stage's start. `on_frame` is called after every frame, hidden ones too."""
+    """A game at its stage's start."""
 
     ram: Array
-    on_frame: Callable[[], None]
+    screens: list[Array] | None
+    """While this is a list, the screen of every frame is added to it, hidden frames too."""
 
     def step(self, buttons: int) -> None:
         """Play a frame and any cutscene that it starts, as gym-super-mario-bros does."""
@@ -27,63 +29,82 @@ class Emulator(Protocol):
 
 
 class FastEmulator:
-    """A `Emulator` on a copy of one of our consoles, which it first runs for a frame to draw it."""
+    """An `Emulator` on a copy of one of our consoles, which it first runs for a frame to draw it."""
 
     def __init__(self, console: Any) -> None:
         consoles, self._canvases = np.array([console]), canvases()
         self._canvases["drawing"] = True
         self._machine = consoles[0], frames.cartridges()[0], self._canvases[0]
         self.ram: Array = consoles["ram"][0]
-        self.on_frame: Callable[[], None] = lambda: None
+        self.screens: list[Array] | None = None
         self.coast()
 
     def step(self, buttons: int) -> None:
-        frames.press(*self._machine, buttons)
-        self.on_frame()
+        self._press(buttons)
         hidden = 0
         while frames.hides_next_frame(self.ram, hidden):
             self.coast()
             hidden += 1
 
     def coast(self) -> None:
-        frames.press(*self._machine, 0)
-        self.on_frame()
+        self._press(0)
+
+    def _press(self, buttons: int) -> None:
+        frames.press(*self._machine, buttons)
+        if self.screens is not None:
+            self.screens.append(self.screen())
 
     def screen(self) -> Array:
         screen: Array = RGB.take(self._canvases["pixels"][0], axis=0)
         return screen
 
 
+@cache
+def _observed_env_class() -> Any:
+    """The package is imported on first use, since most commands never need it."""
+    from gym_super_mario_bros.smb_env import SuperMarioBrosEnv
+
+    class ObservedEnv(SuperMarioBrosEnv):  # type: ignore[misc]
+        """The package runs cutscenes inside `step`, and only these two methods see each frame."""
+
+        def __init__(self, stage: str, on_frame: Callable[[], None]) -> None:
+            self._on_frame = on_frame
+            super().__init__(target=tuple(map(int, stage.split("-"))))
+
+        def _frame_advance(self, action: int) -> None:
+            super()._frame_advance(action)
+            self._on_frame()
+
+        def _did_step(self, done: bool) -> None:
+            self._on_frame()
+            super()._did_step(done)
+
+    return ObservedEnv
+
+
 class NesPyEmulator:
-    """A `Emulator` on gym-super-mario-bros."""
+    """An `Emulator` on gym-super-mario-bros."""
 
     def __init__(self, stage: str) -> None:
-        from gym_super_mario_bros.smb_env import SuperMarioBrosEnv
-
         self.stage = stage
-        self._env = SuperMarioBrosEnv(target=tuple(map(int, stage.split("-"))))
+        self.screens: list[Array] | None = None
+        self._env = _observed_env_class()(stage, self._after_frame)
         self.ram: Array = self._env.ram
-        self.on_frame: Callable[[], None] = lambda: None
-        # The package runs cutscenes inside `step`; these are the only places to see each frame.
-        self._bare_frame, self._hurry = self._env._frame_advance, self._env._did_step
-        self._env._frame_advance = lambda _: self.coast()
-        self._env._did_step = self._after_frame
         self.reset()
 
     def reset(self) -> None:
         """Go back to the stage's start."""
         self._env.reset()
 
-    def _after_frame(self, done: bool) -> None:
-        self.on_frame()
-        self._hurry(done)
+    def _after_frame(self) -> None:
+        if self.screens is not None:
+            self.screens.append(self.screen().copy())
 
     def step(self, buttons: int) -> None:
         self._env.step(buttons)
 
     def coast(self) -> None:
-        self._bare_frame(0)
-        self.on_frame()
+        self._env._frame_advance(0)
 
     def screen(self) -> Array:
         screen: Array = self._env.screen

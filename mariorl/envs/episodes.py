@@ -61,7 +61,7 @@ class Result:
     def info(self) -> dict[str, Any]:
         """The `info` of the episode's last step, with the keys that SB3's logger reads."""
         return {
-            "episode": {"r": self.reward, "l": self.steps},
+            "episode": {"r": self.reward, "l": self.steps, "progress": self.progress},
             "is_success": self.cleared,
             "TimeLimit.truncated": False,
             "true_start": self.start.snapshot is None,

@@ -1,6 +1,7 @@
 """The reference engine: gym-super-mario-bros under our rules, in SB3's own vector wrappers."""
 
 import multiprocessing
+import multiprocessing.util
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ from gymnasium import spaces
 from stable_baselines3.common.vec_env import SubprocVecEnv, VecEnv, VecFrameStack, VecTransposeImage
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepReturn
 
+from mariorl import machine
 from mariorl.config.settings import GameSettings
 from mariorl.envs import observations
 from mariorl.envs.emulators import NesPyEmulator
@@ -106,19 +108,27 @@ class RuledGame(gymnasium.Env[Array, np.int64]):
 
 def _worker_game(settings: GameSettings) -> RuledGame:
     # A terminal or a job scheduler signals every process; the parent saves, then closes these.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    for number in machine.stop_signals():
+        signal.signal(number, signal.SIG_IGN)
     return RuledGame(settings)
 
 
+def _kill(processes: list[Any]) -> None:
+    for process in processes:
+        process.kill()
+        process.join()
+
+
 class NesPyVecEnv(SubprocVecEnv):
-    """A process for each game. It deals episodes, and neither hangs nor hides a dead worker."""
+    """A process for each game. It neither hangs nor hides a dead worker."""
 
     def __init__(self, settings: GameSettings, games: int, sampler: EpisodeSampler) -> None:
         self.sampler = sampler
         multiprocessing.set_forkserver_preload([__name__])  # or each worker imports torch anew
         with self._watching():
             super().__init__([partial(_worker_game, settings) for _ in range(games)])
+        # At exit, multiprocessing would send the workers a SIGTERM, which they ignore, and wait.
+        multiprocessing.util.Finalize(self, _kill, (self.processes,), exitpriority=0)
 
     @contextmanager
     def _watching(self) -> Iterator[None]:
@@ -160,9 +170,7 @@ class NesPyVecEnv(SubprocVecEnv):
             (latest[game],) = self.env_method("begin", start, indices=game)
 
     def close(self) -> None:
-        for process in self.processes:
-            process.kill()
-            process.join()
+        _kill(self.processes)
         self.closed = True
 
 

@@ -53,7 +53,7 @@ class Replay:
     def film(self) -> Iterator[Frame]:
         """Play the tape, yielding every frame, with cutscenes and the ending."""
         screens: list[Array] = []
-        self.emulator.on_frame = lambda: screens.append(self.emulator.screen().copy())
+        self.emulator.screens = screens
         yield Frame(self.emulator.screen().copy(), 0, 0)
         played = 0
         for played, buttons in enumerate(self.steps(), 1):

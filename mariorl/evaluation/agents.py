@@ -9,9 +9,8 @@ import numpy as np
 
 from mariorl.config.settings import Protocol, Settings
 from mariorl.evaluation import playing
-from mariorl.evaluation.playing import EvalEpisode
+from mariorl.evaluation.playing import EpisodeRunner, EvalEpisode
 from mariorl.evaluation.scores import Score
-from mariorl.learn import hardware
 from mariorl.learn import policy as policies
 from mariorl.learn.policy import Policy
 from mariorl.nes.state import Array
@@ -46,12 +45,14 @@ class Agent:
         """The protocol's episodes from number `first` on, as they end."""
         game, numbers = protocol.game(self.settings), range(first, first + protocol.episodes)
         starts = list(playing.starts(game.stages, numbers, protocol.seed))
-        options = {"deterministic": protocol.deterministic, "keep_decisions": keep_decisions}
-        with (
-            hardware.one_thread(),
-            closing(playing.make_eval_env(game, games or len(starts))) as env,
-        ):
-            yield from playing.play(self.policy, env, starts, **options)  # type: ignore[arg-type]
+        with closing(EpisodeRunner(game, games or len(starts))) as runner:
+            for episode in runner.play(
+                self.policy, starts, deterministic=protocol.deterministic,
+                keep_decisions=keep_decisions,
+            ):  # fmt: skip
+                for decision in episode.decisions:
+                    decision.value = float(self.policy.values(decision.observation[None])[0])
+                yield episode
 
 
 def load(run: Run, checkpoint: str = "best", name: str | None = None) -> Agent:

@@ -1,10 +1,11 @@
 """Playing numbered episodes with a policy. Each depends on its seed and number alone."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import Protocol
 
 import numpy as np
-from stable_baselines3.common.vec_env import VecEnv
 
 from mariorl import machine
 from mariorl.config import seeds
@@ -14,20 +15,28 @@ from mariorl.envs.engines import make_vec_env
 from mariorl.envs.episodes import EpisodeSampler, Result, Start
 from mariorl.evaluation.scores import Score
 from mariorl.game.stages import ALL
-from mariorl.learn.policy import Policy
 from mariorl.nes.state import Array
 
-_FAST_GAMES = 100
+_FAST_GAMES = 128
+
+type Numbered = tuple[int, Start]
 
 
-@dataclass(frozen=True)
+class Player(Protocol):
+    """All that evaluation needs of an agent."""
+
+    def action_probs(self, observations: Array) -> Array:
+        """The probability of each action, for each of a batch of observations."""
+
+
+@dataclass
 class Decision:
     """What a policy saw and thought at one step."""
 
     observation: Array
     probabilities: Array
-    value: float
     action: int
+    value: float = math.nan
 
 
 @dataclass
@@ -42,7 +51,7 @@ class EvalEpisode:
 
 def starts(
     stages: Iterable[str], numbers: range, seed: int, stream: Stream = Stream.PUBLISHED, *keys: int
-) -> Iterator[tuple[int, Start]]:
+) -> Iterator[Numbered]:
     """The numbered episodes of each stage."""
     for stage in stages:
         for number in numbers:
@@ -50,11 +59,14 @@ def starts(
 
 
 class _Queue(EpisodeSampler):
-    """Deals each episode once, so that quick deaths count no more often than long clears."""
+    """Gives out each episode once, so that quick deaths count no more often than long clears."""
 
-    def __init__(self, waiting: Iterable[tuple[int, Start]]) -> None:
+    def __init__(self) -> None:
         super().__init__(())
-        self._waiting = iter(waiting)
+        self.fill(())
+
+    def fill(self, episodes: Iterable[Numbered]) -> None:
+        self._waiting = iter(episodes)
         self.playing: dict[int, EvalEpisode] = {}
         self.finished: list[EvalEpisode] = []
 
@@ -69,38 +81,43 @@ class _Queue(EpisodeSampler):
         self.finished[-1].result = result
 
 
-def make_eval_env(settings: GameSettings, episodes: int) -> VecEnv:
-    """Games on which to `play` so many episodes."""
-    games = _FAST_GAMES if settings.engine == "fast" else min(2 * machine.cores(), 32)
-    return make_vec_env(settings, min(games, episodes), _Queue(()))
+class EpisodeRunner:
+    """Games on either engine, on which players play numbered episodes."""
 
+    def __init__(self, settings: GameSettings, most_games: int = _FAST_GAMES) -> None:
+        games = _FAST_GAMES if settings.engine == "fast" else min(2 * machine.cores(), 32)
+        self._queue = _Queue()
+        self.env = make_vec_env(settings, min(games, most_games), self._queue)
 
-def play(
-    policy: Policy,
-    env: VecEnv,
-    episodes: Iterable[tuple[int, Start]],
-    *,
-    deterministic: bool = False,
-    keep_decisions: bool = False,
-    go_on: Callable[[], bool] = lambda: True,
-) -> Iterator[EvalEpisode]:
-    """Yield each episode as it ends, until all have or `go_on` says to stop."""
-    queue = env.unwrapped.sampler = _Queue(episodes)  # type: ignore[attr-defined]
-    observations, actions = np.asarray(env.reset()), np.zeros(env.num_envs, np.int64)
-    while queue.playing and go_on():
-        active = list(queue.playing)
-        for game, chances, value in zip(
-            active, *policy.action_probs(observations[active]), strict=True
-        ):
-            played = queue.playing[game]
-            sampled = chances[:-1].cumsum().searchsorted(played.random.random(), "right")
-            actions[game] = action = int(chances.argmax() if deterministic else sampled)
-            if keep_decisions:
-                seen = observations[game].copy()
-                played.decisions.append(Decision(seen, chances, float(value), action))
-        observations = np.asarray(env.step(actions)[0])
-        while queue.finished:
-            yield queue.finished.pop(0)
+    def play(
+        self,
+        player: Player,
+        episodes: Iterable[Numbered],
+        *,
+        deterministic: bool = False,
+        keep_decisions: bool = False,
+        keep_going: Callable[[], bool] = lambda: True,
+    ) -> Iterator[EvalEpisode]:
+        """Yield each episode as it ends, until all have or `keep_going` says to stop."""
+        queue, env = self._queue, self.env
+        queue.fill(episodes)
+        observations, actions = np.asarray(env.reset()), np.zeros(env.num_envs, np.int64)
+        while queue.playing and keep_going():
+            games = list(queue.playing)
+            probabilities = player.action_probs(observations[games])
+            draws = np.array([episode.random.random() for episode in queue.playing.values()])
+            sampled = (probabilities[:, :-1].cumsum(1) <= draws[:, None]).sum(1)
+            actions[games] = probabilities.argmax(1) if deterministic else sampled
+            for game, row in zip(games, probabilities, strict=True) if keep_decisions else ():
+                decision = Decision(observations[game].copy(), row, int(actions[game]))
+                queue.playing[game].decisions.append(decision)
+            observations = np.asarray(env.step(actions)[0])
+            while queue.finished:
+                yield queue.finished.pop(0)
+
+    def close(self) -> None:
+        """End the games."""
+        self.env.close()
 
 
 def score(episodes: Iterable[EvalEpisode]) -> Score:

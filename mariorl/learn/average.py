@@ -4,9 +4,7 @@ An average plays better than the weights of any one step. And a policy that is l
 hedge, to explore or because it is unsure what its teacher would do, which in play only costs lives.
 """
 
-import copy
-
-from mariorl.learn.policy import Policy
+from mariorl.learn.policy import Policy, clone
 
 SHARPNESS = 2.5  # the factor on the action head; the agent still samples its actions
 _RATE = 0.12  # how far the average moves after each update
@@ -17,7 +15,7 @@ class WeightAverage:
 
     def __init__(self, live: Policy, sharpness: float = SHARPNESS) -> None:
         self._live, self._sharpness = live, sharpness
-        self.policy = copy.deepcopy(live, {id(live.optimizer): None})
+        self.policy = clone(live)
 
     def follow(self) -> None:
         """Move towards the live weights."""

@@ -1,8 +1,5 @@
 """Choosing the device, the precision and the number of threads."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import torch
 
 from mariorl.envs import fast
@@ -32,14 +29,3 @@ def use_threads(count: int) -> None:
     """Give torch and the engine the same threads. They take turns, so neither waits for a core."""
     torch.set_num_threads(count)
     fast.use_threads(count)
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """For small batches, where torch's other threads would only spin on the games' cores."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)

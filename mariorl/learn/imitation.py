@@ -44,7 +44,7 @@ class Imitation:
         need = np.maximum(failure - _STUCK, 0)[self._segments] / (1 - _STUCK) * self._shares
         if not need.any():
             return 0.0
-        rows = torch.as_tensor(self._ppo.shuffler.choice(len(need), _BATCH, p=need / need.sum()))
+        rows = torch.as_tensor(self._ppo.random.choice(len(need), _BATCH, p=need / need.sum()))
         log_probs, _ = self._ppo.policy.heads(self._seen[rows])
         weight: float = _WEIGHT * need.sum()
         return weight * torch.nn.functional.nll_loss(log_probs, self._pressed[rows])

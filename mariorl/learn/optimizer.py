@@ -1,5 +1,6 @@
 """The optimiser: Adam, with Muon's orthogonalised momentum for the hidden layers."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -7,12 +8,19 @@ import torch
 from torch import Tensor, nn
 
 from mariorl.config.settings import Settings
+from mariorl.errors import RunError
 from mariorl.learn.policy import Policy
 
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)  # Keller Jordan's coefficients
 _ITERATIONS = 4
 _MOMENTUM = 0.9
 _ADAM_SIZE = 0.2  # a Muon update is scaled to this root mean square, about that of Adam's
+
+
+def check_finite(*numbers: float) -> None:
+    """End training before weights that have blown up can be saved."""
+    if not all(map(math.isfinite, numbers)):
+        raise RunError("the loss became NaN, which a lower learning_rate should prevent")
 
 
 def orthogonalised(matrix: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """SB3's actor-critic policy with a shorter forward pass, and the network that settings ask for."""
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -37,19 +38,12 @@ class Policy(ActorCriticPolicy):
         logits = self.action_net(self.mlp_extractor.forward_actor(actor))
         return logits.log_softmax(-1), self.value_net(self.mlp_extractor.forward_critic(critic))
 
-    def second_opinion(self, log_probs: Tensor) -> Tensor:
-        """What a rollout samples its actions from. A student replaces this, to take its turn."""
-        return log_probs
-
     def forward(self, obs: Tensor, deterministic: bool = False) -> tuple[Tensor, Tensor, Tensor]:
         log_probs, values = self.heads(obs)
-        log_probs = self.second_opinion(log_probs)
-        # Gumbel noise makes the largest a sample, with no wait for the device.
-        scores = (
-            log_probs
-            if deterministic
-            else log_probs - torch.empty_like(log_probs).exponential_().log()
-        )
+        # Gumbel noise makes the largest a sample. It is drawn on the CPU for every device, so that
+        # a run needs no random state of the GPU's.
+        noise = 0.0 if deterministic else torch.empty(log_probs.shape).exponential_().log_()
+        scores = log_probs - torch.as_tensor(noise, device=log_probs.device)
         actions = scores.argmax(-1, keepdim=True)
         return actions[:, 0], values, log_probs.gather(1, actions)[:, 0]
 
@@ -58,11 +52,22 @@ class Policy(ActorCriticPolicy):
         if mode != self.training:
             self.train(mode)
 
-    def action_probs(self, obs: Array) -> tuple[Array, Array]:
-        """Each action's probability and the value, in float32, drawing no random numbers."""
-        with torch.no_grad():
-            log_probs, values = self.heads(torch.as_tensor(obs, device=self.device), exact=True)
-        return log_probs.exp().cpu().numpy().astype(np.float64), values[:, 0].cpu().numpy()
+    @torch.inference_mode()
+    def action_probs(self, observations: Array) -> Array:
+        """Each action's probability, computed in float32 and drawing no random numbers."""
+        log_probs, _ = self.heads(torch.as_tensor(observations, device=self.device), exact=True)
+        return log_probs.exp().cpu().numpy().astype(np.float64)
+
+    @torch.inference_mode()
+    def values(self, observations: Array) -> Array:
+        """The critic's estimate of each observation's return."""
+        _, values = self.heads(torch.as_tensor(observations, device=self.device), exact=True)
+        return values[:, 0].cpu().numpy()
+
+
+def clone(policy: Policy) -> Policy:
+    """A copy with weights of its own, and no optimiser."""
+    return copy.deepcopy(policy, {id(policy.optimizer): None})
 
 
 def arguments(settings: Settings, obs: str) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Rollout storage: allocated once, on the device, with observations in their own type."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import torch
 from gymnasium import spaces
 from torch import Tensor
 
+from mariorl.learn.losses import Minibatch
 from mariorl.nes.state import Array
 
 
@@ -62,3 +64,14 @@ class Rollouts:
             advantages[:, step] += self._lambda * discounts[:, step] * advantages[:, step + 1]
         self.advantages.copy_(torch.from_numpy(advantages.ravel()))
         torch.add(self.advantages, self.values, out=self.returns)
+
+    def shuffled(self, random: np.random.Generator, size: int, epochs: int = 1) -> Iterator[Tensor]:
+        """The rows of each minibatch."""
+        for _ in range(epochs):
+            order = torch.as_tensor(random.permutation(len(self.actions)))
+            yield from order.to(self.actions.device).split(size)
+
+    def minibatch(self, rows: Tensor) -> Minibatch:
+        """What PPO's loss needs of some rows."""
+        columns = self.observations, self.actions, self.log_probs, self.advantages, self.returns
+        return Minibatch(*(column.index_select(0, rows) for column in columns))

@@ -96,14 +96,14 @@ class _Search:
 
 
 def explore(
-    stage: str, buttons: tuple[int, ...], seed: int, go_on: Callable[[], bool] = lambda: True
+    stage: str, buttons: tuple[int, ...], seed: int, keep_going: Callable[[], bool] = lambda: True
 ) -> Tape | None:
-    """A short route that clears the stage without a warp, or None if `go_on` ended the search."""
+    """A short route that clears the stage with no warp, or None if `keep_going` ended it first."""
     random = np.random.default_rng(seed)
 
     def run(search: _Search, steps: int, breadth: float) -> Tape | None:
         for _ in range(steps // (_TRIES * _STEPS)):
-            if not go_on():
+            if not keep_going():
                 break
             if found := search.round(random, breadth):
                 return Tape(stage, found, "search")
@@ -113,7 +113,7 @@ def explore(
     searches = (_Search(tracer, tracer.start(stage), buttons, haste=0.0) for _ in range(_SEARCHES))
     first = next(filter(None, (run(search, _MAX_STEPS, breadth=0.4) for search in searches)), None)
     if first is None:
-        if go_on():
+        if keep_going():
             raise RunError(f"found no route through {stage}: try another --seed, or more --actions")
         return None
     # Run the route again without its detours, now minding the time that each place takes.

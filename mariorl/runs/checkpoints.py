@@ -16,7 +16,6 @@ from mariorl.errors import InputError
 
 FORMAT = 1
 MAX_BYTES = 200_000_000
-_MAX_HEADER_BYTES = 1_000_000
 
 Natural = Annotated[int, Field(ge=0, le=10**15)]
 type Tensors = dict[str, Tensor]
@@ -31,17 +30,17 @@ class TrainState(BaseModel):
     seconds: Annotated[float, Field(ge=0)] = 0.0
     annealed: Annotated[float, Field(ge=0, le=1)] = 0.0
     """Where the schedules stand, from 0 to 1."""
-    best: tuple[float, float] = (-1.0, -1.0)
-    """The best evaluation's clear rate, and the mean progress of its failures."""
     confirmed: float = 0.0
-    """The highest clear rate that fresh seeds have confirmed."""
+    """The target whose test the best weights have passed, or 0."""
+    target_tries: Natural = 0
+    """How often the target has been tested. Each try makes the next one stricter."""
     finished: Literal["target", "steps", "minutes"] | None = None
     """What ended the run, if it has ended."""
     evaluated_step: Natural = 0
     evaluating: Natural = 0
     """Steps that all evaluations have played."""
     last_evaluating: Natural = 0
-    """Steps that the last one played, without its confirmation."""
+    """Steps of the last one's first round."""
 
 
 @dataclass(frozen=True)
@@ -52,8 +51,18 @@ class Checkpoint:
     state: TrainState
     tensors: Tensors
 
+    def parts(self) -> dict[str, Tensors]:
+        """The tensors by their prefixes, as `save` takes them."""
+        parts: dict[str, Tensors] = {}
+        for key, tensor in self.tensors.items():
+            prefix, _, name = key.partition(".")
+            parts.setdefault(prefix, {})[name] = tensor
+        return parts
+
     def part(self, prefix: str, like: Mapping[str, Tensor]) -> Tensors:
         """The tensors under a prefix, which must have the names and shapes of `like`."""
+        if not self.tensors:
+            raise InputError(f"checkpoint {self.path} has no weights yet: resume the run first")
         found = {key: self.tensors.get(f"{prefix}.{key}") for key in like}
         for key, tensor in found.items():
             if tensor is None or tensor.shape != like[key].shape:
@@ -87,7 +96,7 @@ def save(path: Path, state: TrainState, parts: Mapping[str, Tensors]) -> None:
 
 
 def load(path: Path) -> Checkpoint:
-    """Read a checkpoint in one go, so that a trainer may replace it meanwhile."""
+    """Read a checkpoint, which a trainer may replace meanwhile."""
     if not path.is_file():
         raise InputError(f"there is no checkpoint {path}: train for longer, or pick another")
     if path.stat().st_size > MAX_BYTES:
@@ -95,14 +104,13 @@ def load(path: Path) -> Checkpoint:
     damaged = InputError(
         f"checkpoint {path} is damaged or cut short: use an intact copy, or another"
     )
-    data = path.read_bytes()
     try:
-        length = min(int.from_bytes(data[:8], "little"), _MAX_HEADER_BYTES)
-        header: dict[str, Any] = json.loads(
-            json.loads(data[8 : 8 + length])["__metadata__"]["mariorl"]
-        )
-        files.check_version(header["format"], FORMAT, "checkpoint", path)
-        checkpoint = Checkpoint(path, TrainState(**header), safetensors.torch.load(data))
+        # For torch, safetensors would open the file a second time, perhaps after it was replaced.
+        with safetensors.safe_open(path, "numpy") as file:
+            header: dict[str, Any] = json.loads(file.metadata()["mariorl"])
+            files.check_version(header["format"], FORMAT, "checkpoint", path)
+            tensors = {key: torch.from_numpy(file.get_tensor(key)) for key in file.offset_keys()}
+        checkpoint = Checkpoint(path, TrainState(**header), tensors)
     except InputError:
         raise
     except (ValueError, LookupError, TypeError, RecursionError, safetensors.SafetensorError):

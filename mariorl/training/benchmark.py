@@ -1,13 +1,13 @@
 """Measuring both engines and both learners in one run, so that their ratios can be trusted."""
 
 import time
-from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from typing import Any
 
 import numpy as np
 from stable_baselines3 import PPO
+from stable_baselines3.common.callbacks import CallbackList
 from stable_baselines3.common.logger import Logger
 
 from mariorl import machine
@@ -16,11 +16,13 @@ from mariorl.config.settings import GameSettings
 from mariorl.envs.engines import make_vec_env
 from mariorl.envs.episodes import EpisodeSampler
 from mariorl.learn import hardware
-from mariorl.learn.learner import AfterUpdate, Learner
+from mariorl.learn.learner import Learner
 from mariorl.routes import explorer
 
 _TURNS = 4  # the engines take turns, so that a busy moment slows both
 _STOCK = {"n_steps": 128, "batch_size": 256, "n_epochs": 4}
+
+type Timing = dict[str, Any]
 
 
 def _engines(seconds: float) -> dict[str, float]:
@@ -48,67 +50,46 @@ def _engines(seconds: float) -> dict[str, float]:
     return {name: float(steps / took) for name, (steps, took) in totals.items()}
 
 
-class _Stopwatch:
-    """Times whole updates after the first, and the calls of some methods within them."""
-
-    def __init__(self, model: PPO, seconds: float) -> None:
-        self._model, self._seconds = model, seconds
-        self._marks: list[tuple[int, float, dict[str, float]]] = []
-        self._parts: dict[str, float] = defaultdict(float)
-        self.callback = AfterUpdate(self._mark, self._go_on)
-
-    def watch(self, part: str, owner: object, method: str) -> None:
-        inner = getattr(owner, method)
-
-        def timed(*arguments: Any) -> Any:
+def _speed(steps: int, phases: Mapping[str, Callable[[], object]], seconds: float) -> Timing:
+    """Run whole iterations of so many steps, after one to warm up, and time each phase."""
+    spent, iterations = dict.fromkeys(phases, 0.0), 0
+    for phase in phases.values():
+        phase()
+    while sum(spent.values()) < seconds:
+        for name, phase in phases.items():
             began = time.perf_counter()
-            result = inner(*arguments)
-            self._parts[part] += time.perf_counter() - began
-            return result
-
-        setattr(owner, method, timed)
-
-    def _mark(self) -> None:
-        self._marks.append((self._model.num_timesteps, time.perf_counter(), dict(self._parts)))
-
-    def _go_on(self) -> bool:
-        return len(self._marks) < 2 or self._marks[-1][1] - self._marks[0][1] < self._seconds
-
-    def result(self) -> dict[str, Any]:
-        (first, began, before), (last, ended, after) = self._marks[0], self._marks[-1]
-        shares = {part: (after[part] - before.get(part, 0)) / (ended - began) for part in after}
-        shares["other"] = 1 - sum(shares.values())
-        return {"steps_per_second": (last - first) / (ended - began), "time_shares": shares}
+            phase()
+            spent[name] += time.perf_counter() - began
+        iterations += 1
+    total = sum(spent.values())
+    shares = {name: part / total for name, part in spent.items()}
+    return {"steps_per_second": steps * iterations / total, "time_shares": shares}
 
 
-def _time(model: PPO, seconds: float) -> _Stopwatch:
-    stopwatch = _Stopwatch(model, seconds)
-    stopwatch.watch("games", model.env, "step")
-    stopwatch.watch("acting", model.policy, "forward")
-    stopwatch.watch("update", model, "train")
-    return stopwatch
-
-
-def _stock(seconds: float) -> dict[str, Any]:
-    with closing(
-        make_vec_env(GameSettings(engine="nespy"), machine.cores(), EpisodeSampler(("1-1",), 0))
-    ) as env:
+def _stock(seconds: float) -> Timing:
+    game, games = GameSettings(engine="nespy"), machine.cores()
+    with closing(make_vec_env(game, games, EpisodeSampler(game.stages, 0))) as env:
         model = PPO("CnnPolicy", env, seed=0, **_STOCK)  # type: ignore[arg-type]
         model.set_logger(Logger(None, []))
-        stopwatch = _time(model, seconds)
-        model.learn(2**62, stopwatch.callback, log_interval=None)  # type: ignore[arg-type]
-        return stopwatch.result()
+        _, callback = model._setup_learn(1)
+        arguments = env, callback, model.rollout_buffer, model.n_steps
+        phases = {"rollout": lambda: model.collect_rollouts(*arguments), "update": model.train}
+        return _speed(games * model.n_steps, phases, seconds)
 
 
-def _ours(obs: str, seconds: float) -> dict[str, Any]:
+def _ours(obs: str, seconds: float) -> Timing:
     settings = sources.resolve({"obs": obs}, on_gpu=hardware.device("auto").type != "cpu")
     route = explorer.explore(settings.stage, settings.buttons, seed=0)
-    learner = Learner(settings, [route] if route else [], (0, 0))
-    stopwatch = _time(learner.ppo, seconds)
-    if learner.student:
-        stopwatch.watch("student", learner.student, "study")
-    learner.learn(0, [stopwatch.callback])
-    return stopwatch.result()
+    learner, callback = Learner(settings, [route] if route else []), CallbackList([])
+    learner.anneal(0.5)
+    learner.ppo.start_learning(0, callback)
+    phases = {
+        "rollout": lambda: learner.collect_rollout(callback),
+        "update": lambda: learner.update(lambda: True),
+        "student": lambda: learner.distil(lambda: True),
+        "curriculum": learner.move_curriculum,
+    }
+    return _speed(settings.n_envs * settings.n_steps, phases, seconds)
 
 
 def run(seconds: float, on_phase: Callable[[str], None]) -> dict[str, Any]:

@@ -1,10 +1,18 @@
 """How much of a run's budget is spent, and why it should stop."""
 
+import signal
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Literal
 
+from mariorl import machine
 from mariorl.config.settings import Settings
 from mariorl.runs.checkpoints import TrainState
+
+# The time that `minutes` leaves for the last evaluation, before any evaluation has been timed.
+_FIRST_RESERVE_SHARE, _FIRST_RESERVE_SECONDS = 0.05, 30
 
 
 class Budget:
@@ -12,10 +20,13 @@ class Budget:
 
     def __init__(self, settings: Settings, state: TrainState, started: float) -> None:
         """`started` is when the command began, on the clock of `time.monotonic`."""
-        self._settings, self._standing = settings, state
+        self._settings, self._state = settings, state
         self._origin = started - state.seconds
-        self.reserve = 0.0
+        self._limit = 60 * settings.minutes if settings.minutes else float("inf")
+        self.reserve = min(_FIRST_RESERVE_SHARE * self._limit, _FIRST_RESERVE_SECONDS)
         """Seconds to leave for the last evaluation."""
+        self.reached_target = False
+        self.signalled = False
 
     @property
     def seconds(self) -> float:
@@ -25,23 +36,36 @@ class Budget:
     @property
     def spent(self) -> float:
         """The share that is used of whichever budget is nearer its end."""
-        steps, minutes = self._settings.steps, self._settings.minutes
-        shares = (
-            self._standing.step / steps if steps else 0,
-            self.seconds / 60 / minutes if minutes else 0,
-        )
-        return min(max(shares), 1.0)
+        steps = self._settings.steps
+        return min(max(self._state.step / steps if steps else 0, self.seconds / self._limit), 1.0)
 
-    def has_time(self) -> bool:
-        """Whether `minutes` allows more work."""
-        minutes = self._settings.minutes
-        return minutes is None or self.seconds + self.reserve < 60 * minutes
+    def may_train(self) -> bool:
+        """Whether no signal has come, and `minutes` allows more than the last evaluation."""
+        return not self.signalled and self.seconds + self.reserve < self._limit
+
+    def may_evaluate(self) -> bool:
+        """Whether no signal has come, and `minutes` has not run out."""
+        return not self.signalled and self.seconds < self._limit
 
     def ending(self) -> Literal["target", "steps", "minutes"] | None:
         """`target`, `steps` or `minutes` once that ends the run."""
-        settings, state = self._settings, self._standing
-        if settings.target is not None and state.confirmed >= settings.target:
+        if self.reached_target:
             return "target"
-        if settings.steps is not None and state.step >= settings.steps:
+        if self._settings.steps is not None and self._state.step >= self._settings.steps:
             return "steps"
-        return None if self.has_time() else "minutes"
+        return "minutes" if self.seconds + self.reserve >= self._limit else None
+
+    @contextmanager
+    def catching_signals(self) -> Iterator[None]:
+        """Turn Ctrl-C, SIGTERM and a closed terminal into a stop at the next safe moment."""
+        on_main = threading.current_thread() is threading.main_thread()
+        numbers = machine.stop_signals() if on_main else []
+        theirs = [signal.signal(number, self._on_signal) for number in numbers]
+        try:
+            yield
+        finally:
+            for number, handler in zip(numbers, theirs, strict=True):
+                signal.signal(number, handler)
+
+    def _on_signal(self, *_: object) -> None:
+        self.signalled = True

@@ -1,112 +1,186 @@
 """Evaluation during training: when it is due, which weights are best, and whether to stop."""
 
-import math
-from collections.abc import Callable
-from dataclasses import dataclass
-from statistics import fmean
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 
-import numpy as np
 from stable_baselines3.common.callbacks import EvalCallback
 
 from mariorl.config.seeds import Stream
 from mariorl.config.settings import Protocol, Settings
+from mariorl.envs.episodes import Result
 from mariorl.evaluation import playing
-from mariorl.evaluation.playing import EvalEpisode
-from mariorl.evaluation.scores import Score
-from mariorl.learn.learner import Learner
-from mariorl.runs.checkpoints import TrainState
+from mariorl.evaluation.playing import EpisodeRunner, EvalEpisode
+from mariorl.learn import policy as policies
+from mariorl.learn.policy import Policy
+from mariorl.runs.checkpoints import Checkpoint, TrainState
+from mariorl.training import selection, stopping
+from mariorl.training.budget import Budget
 
-CONFIRMING_EPISODES = 100
-# Training steps for each step that an evaluation played, before the next one is due.
-_SPACING, _SPACING_WHEN_NEAR = 20, 6
-_TRAINING_PER_EVALUATING = 7  # over the run; at half the cost a step, that keeps to a tenth
-_NESPY_STEP = 20  # a training step there takes longer than this many on the fast engine
+# Training steps for each step that the last evaluation played, before the next one is due.
+_SPACING, _SPACING_WHEN_NEAR = 12, 3
+_TRAINING_PER_EVALUATING = 4  # the same over the whole run, tests of the target included
+_NESPY_STEP = 50  # a training step there takes longer than this many on the fast engine
 _NEARLY = 0.15  # training explores, so it clears less often than the agent does
+# The most seeds that a challenger plays against the holder, as multiples of `eval_episodes`.
+_MOST_ROUNDS, _MOST_FINAL_ROUNDS = 4, 20
+_RESERVED_ROUNDS = 3  # under `minutes`, for the final play-off
 
 
-@dataclass(frozen=True)
-class Verdict:
-    """The evaluations of one set of weights, by purpose: `select`, and perhaps `confirm`."""
+@dataclass
+class Evaluation:
+    """What one set of weights played, and what came of it."""
 
-    rounds: dict[str, list[EvalEpisode]]
-    is_best: bool
+    episodes: list[EvalEpisode]
+    """The first round, which is played whatever happens, and so is an unbiased sample."""
+    is_best: bool = False
+    confirming: list[EvalEpisode] = field(default_factory=list)
+    """The episodes of the test of the target, if there was one."""
 
 
-class BestKeeper(EvalCallback):
-    """Keeps the best model, by clear rate and then by progress, and confirms a reached target.
+class _CutShortError(Exception):
+    """A signal came or the time ran out. Short episodes end first, so the rest prove nothing."""
 
-    It plays the standard protocol on the fast engine, whose episodes are those of nes-py. It
-    counts steps and not seconds, and has its own randomness, so it never changes what is learned.
+
+class ClearRateCallback(EvalCallback):
+    """Keeps the weights with the best clear rate, and stops training at the target.
+
+    It plays the standard protocol on the fast engine. It counts steps and not seconds, and has its
+    own randomness, so it never changes what is learned.
     """
 
     def __init__(
-        self, learner: Learner, settings: Settings, state: TrainState,
-        on_verdict: Callable[[Verdict], None], go_on: Callable[[], bool],
+        self, agent: Policy, best: Checkpoint | None, settings: Settings, state: TrainState,
+        budget: Budget, on_evaluation: Callable[[Evaluation], None],
     ) -> None:  # fmt: skip
-        game = Protocol(engine="fast").game(settings)
+        self._runner = EpisodeRunner(Protocol(engine="fast").game(settings))
         super().__init__(
-            playing.make_eval_env(game, CONFIRMING_EPISODES),
-            n_eval_episodes=settings.eval_episodes,
-            eval_freq=0, deterministic=False, verbose=0,
+            self._runner.env, n_eval_episodes=settings.eval_episodes,
+            eval_freq=settings.eval_every or 0, deterministic=False, verbose=0,
         )  # fmt: skip
-        self._learner, self._settings, self._standing = learner, settings, state
-        self._on_verdict, self.go_on = on_verdict, go_on
-        # Every game is idle, so this only compiles the engine, while Ctrl-C can still cut in.
-        self.eval_env.reset()
-        self.eval_env.step(np.zeros(self.eval_env.num_envs, int))
+        self._agent, self._settings, self._state = agent, settings, state
+        self._budget, self._on_evaluation = budget, on_evaluation
+        self._holder = policies.clone(agent)
+        self._holder_step = best.state.step if best else None
+        if best:
+            best.restore("policy", self._holder)
+        self._keep_going: Callable[[], bool] = budget.may_train
+        self._next_episode = 0
 
     def _init_callback(self) -> None:
-        """The base class would warn that the two engines differ."""
+        """The base class would warn that the training engine may be another."""
 
-    def _on_rollout_start(self) -> None:
+    def _on_step(self) -> bool:
         if self._is_due():
-            # A confirmation is long, so one lucky evaluation is not enough to call for it.
-            self.evaluate(confirm=self._is_near_target() or self._settings.eval_every is not None)
+            self.evaluate()
+        return not self._budget.reached_target
 
     def _is_due(self) -> bool:
-        state = self._standing
-        since = state.step - state.evaluated_step
-        if every := self._settings.eval_every:
-            return state.step // every > state.evaluated_step // every
+        state = self._state
+        if self.eval_freq:
+            return state.step // self.eval_freq > state.evaluated_step // self.eval_freq
         spacing = _SPACING_WHEN_NEAR if self._is_near_target() else _SPACING
         worth = _NESPY_STEP if self._settings.engine == "nespy" else 1
         is_affordable = worth * state.step > _TRAINING_PER_EVALUATING * state.evaluating
+        since = state.step - state.evaluated_step
         return is_affordable and worth * since > spacing * state.last_evaluating
 
     def _is_near_target(self) -> bool:
-        target = self._settings.target
-        return target is not None and self._learner.mastery >= target - _NEARLY
+        target, clears = self._settings.target, self.model.ep_success_buffer
+        if target is None or not clears:
+            return False
+        return bool(sum(clears) >= (target - _NEARLY) * len(clears))
 
-    def _play(self, episodes: int, stream: Stream) -> list[EvalEpisode]:
-        stages, seed = self._settings.stages, self._settings.seed
-        starts = list(playing.starts(stages, range(episodes), seed, stream, self._standing.step))
-        played = list(playing.play(self._learner.policy, self.eval_env, starts, go_on=self.go_on))
-        return playing.in_order(played) if len(played) == len(starts) else []
-
-    def evaluate(self, confirm: bool) -> None:
-        """Evaluate the present weights. An evaluation that is cut short leaves no trace."""
-        state, target = self._standing, self._settings.target
-        rounds = {"select": self._play(self.n_eval_episodes, Stream.SELECTING)}
-        if not rounds["select"]:
-            return
-        score = playing.score(rounds["select"])
-        if confirm and target is not None and score.clear_rate >= target:
-            share = math.ceil(CONFIRMING_EPISODES / len(self._settings.stages))
-            if fresh := self._play(max(share, self.n_eval_episodes), Stream.CONFIRMING):
-                rounds["confirm"], score = fresh, playing.score(fresh)
-                state.confirmed = max(state.confirmed, score.clear_rate)
+    def evaluate(self, final: bool = False) -> None:
+        """Evaluate the agent, and let it challenge the best weights and the target."""
+        state, budget, before = self._state, self._budget, self._state.evaluating
+        self._keep_going = budget.may_evaluate if final else budget.may_train
+        if final and self._holder_step is not None:
+            # The last weights always get their turn, and the time for it was set aside.
+            self._keep_going = lambda: not budget.signalled
+        self._next_episode, began = 0, time.monotonic()
+        evaluation = Evaluation([])
+        try:
+            evaluation.episodes = self._play(self._agent, self._fresh(self.n_eval_episodes))
+            budget.reserve = max(budget.reserve, 2 * _RESERVED_ROUNDS * (time.monotonic() - began))
+            state.last_evaluating = state.evaluating - before
+            self._decide(evaluation, final)
+        except _CutShortError:
+            if not final or budget.signalled:
+                return
+            evaluation.is_best = self._holder_step is None  # a finished run always has an agent
         state.evaluated_step = state.step
-        steps = [sum(played.result.steps for played in each) for each in rounds.values()]
-        state.last_evaluating = steps[0]
-        state.evaluating += sum(steps)
-        reached = "confirm" in rounds and target is not None and score.clear_rate >= target
-        is_best = reached or merit(score) >= state.best
-        if is_best:
-            state.best = merit(score)
-        self._on_verdict(Verdict(rounds, is_best))
+        if evaluation.is_best:
+            self._holder.load_state_dict(self._agent.state_dict())
+            self._holder_step = state.step
+        self._on_evaluation(evaluation)
 
+    def _decide(self, evaluation: Evaluation, final: bool) -> None:
+        state, target = self._state, self._settings.target
+        passed = target is not None and self._passes(evaluation, target)
+        if passed and state.confirmed < (target or 0):
+            evaluation.is_best = True  # the claim is about these weights
+        else:
+            evaluation.is_best = self._beats_holder(evaluation.episodes, final or passed)
+        if evaluation.is_best:
+            state.confirmed = target if passed and target else 0.0
+        self._budget.reached_target = passed
 
-def merit(score: Score) -> tuple[float, float]:
-    """The clear rate, then how far the failures got. Of two equals, the later has trained more."""
-    failures = [result.progress for result in score.results if not result.cleared]
-    return score.clear_rate, fmean(failures or [0])
+    def _passes(self, evaluation: Evaluation, target: float) -> bool:
+        """Test the target on fresh seeds, if the first round gives it a fair chance."""
+        stages = playing.score(evaluation.episodes).by_stage().values()
+        mean = sum(stage.clear_rate for stage in stages) / len(stages)
+        if mean < target or min(stage.clear_rate for stage in stages) < target - _NEARLY:
+            return False
+
+        def play(counts: Mapping[str, int]) -> dict[str, int]:
+            played = self._play(self._agent, self._fresh(counts, Stream.CONFIRMING))
+            evaluation.confirming += played
+            return {name: each.clears for name, each in playing.score(played).by_stage().items()}
+
+        self._state.target_tries += 1
+        earlier = self._state.target_tries - 1
+        return stopping.reaches_target(play, self._settings.stages, target, earlier)
+
+    def _beats_holder(self, first_round: list[EvalEpisode], final: bool) -> bool:
+        if self._holder_step in (None, self._state.step):
+            return True
+        waiting = [first_round]
+
+        def play(count: int) -> list[tuple[Result, Result]]:
+            if final and not waiting:  # after its first round, the play-off ends with the time
+                self._keep_going = self._budget.may_evaluate
+            try:
+                new = waiting.pop() if waiting else self._play(self._agent, self._fresh(count))
+                old = self._play(self._holder, [(each.number, each.result.start) for each in new])
+            except _CutShortError:
+                if not final or self._budget.signalled:
+                    raise
+                return []
+            return [(a.result, b.result) for a, b in zip(new, old, strict=True)]
+
+        # The final play-off may cost a tenth of the steps that the run has trained for.
+        affordable = self._state.step // (20 * max(self._state.last_evaluating, 1))
+        rounds = min(max(affordable, _MOST_ROUNDS), _MOST_FINAL_ROUNDS) if final else _MOST_ROUNDS
+        most = rounds * self.n_eval_episodes
+        return selection.challenger_wins(play, self.n_eval_episodes, most, final)
+
+    def _fresh(
+        self, counts: int | Mapping[str, int], stream: Stream = Stream.SELECTING
+    ) -> list[playing.Numbered]:
+        """Episodes of each stage that nothing in this run has played."""
+        counts = dict.fromkeys(self._settings.stages, counts) if isinstance(counts, int) else counts
+        first, keys = self._next_episode, (self._settings.seed, stream, self._state.step)
+        self._next_episode += max(counts.values())
+        return [
+            numbered
+            for stage, count in counts.items()
+            for numbered in playing.starts([stage], range(first, first + count), *keys)
+        ]
+
+    def _play(self, player: Policy, starts: list[playing.Numbered]) -> list[EvalEpisode]:
+        played = list(self._runner.play(player, starts, keep_going=self._keep_going))
+        if len(played) < len(starts):
+            raise _CutShortError
+        self._state.evaluating += sum(each.result.steps for each in played)
+        return playing.in_order(played)

@@ -15,8 +15,11 @@ class Watcher:
     def update(self, row: Row, spent: float) -> None:
         """A row of `metrics.csv`, with the share of the budget that is spent."""
 
-    def evaluation(self, row: Row, is_best: bool) -> None:
+    def evaluation(self, row: Row) -> None:
         """A row of `evaluations.csv`."""
+
+    def target_tested(self, episodes: int, passed: bool) -> None:
+        """The weights of the last evaluation have been tested against the target."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,5 @@ class Trained:
     """`target`, `steps`, `minutes` or `interrupted`."""
     step: int
     seconds: float
-    best_clear_rate: float | None
-    """In the evaluation that chose the best weights, so not a rate to publish."""
     was_finished: bool = False
     """Whether there was nothing left to do."""

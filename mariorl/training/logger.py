@@ -1,22 +1,12 @@
 """What a run writes down as it trains: its CSV logs, TensorBoard events and tapes."""
 
-import math
-import time
-from statistics import fmean
-
-from tensorboard.compat.proto.event_pb2 import Event
-from tensorboard.compat.proto.summary_pb2 import Summary
-from tensorboard.summary.writer.record_writer import RecordWriter
+from torch.utils.tensorboard import SummaryWriter
 
 from mariorl.evaluation import playing
-from mariorl.learn.learner import Learner
 from mariorl.runs.checkpoints import TrainState
 from mariorl.runs.folder import Run
 from mariorl.runs.tables import EPISODES, EVALUATIONS, METRICS, Row, Table
-from mariorl.training.evaluator import Verdict
-
-_EVENTS = "tensorboard/events.out.tfevents"
-_RECENT = {"clear_rate": "is_success", "mean_progress": "progress"}
+from mariorl.training.evaluator import Evaluation
 
 
 class RunLogger:
@@ -30,47 +20,42 @@ class RunLogger:
         kept = {t: [row for row in t.read(run) if row["step"] <= end] for t, end in ends.items()}
         for table, rows in kept.items():
             table.replace(run, rows)
-        self._events = run.file(f"{_EVENTS}.{time.time_ns()}")
-        self._events.parent.mkdir(exist_ok=True)
-        for old in self._events.parent.glob("events.out.tfevents.*"):
-            old.unlink()
-        self._write_events([Event(wall_time=time.time(), file_version="brain.Event:2")])
-        self._write_events([_event(t, row) for t in (METRICS, EVALUATIONS) for row in kept[t]])
-
-    def _write_events(self, events: list[Event]) -> None:
-        with self._events.open("ab") as file:
-            writer = RecordWriter(file)
-            for event in events:
-                writer.write(event.SerializeToString())
+        self._evaluated_step = evaluated
+        self._events = SummaryWriter(
+            run.file("tensorboard"), purge_step=state.step + 1, max_queue=1000, flush_secs=5
+        )
 
     def _add(self, table: Table, row: Row) -> None:
         table.append(self._run, [row])
-        self._write_events([_event(table, row)])
+        group = "train" if table is METRICS else "eval"
+        for column in table.columns[1:]:
+            if not isinstance(row.get(column, ""), str):
+                self._events.add_scalar(f"{group}/{column}", row[column], row["step"])
 
-    def update(self, state: TrainState, learner: Learner) -> Row:
-        """Log an update; returns its row."""
-        logged = learner.ppo.logger.name_to_value
-        row = {key.removeprefix("train/"): value for key, value in logged.items()}
-        row |= {"step": state.step, "seconds": state.seconds, "entropy": -row["entropy_loss"]}
-        if recent := learner.recent:
-            row |= {column: fmean(info[key] for info in recent) for column, key in _RECENT.items()}
-            row["mean_reward"] = fmean(info["episode"]["r"] for info in recent)
+    def update(self, state: TrainState, statistics: dict[str, float]) -> Row:
+        """Log an iteration; returns its row, which has only what that iteration measured."""
+        row = {"step": state.step, "seconds": state.seconds, **statistics}
         self._add(METRICS, row)
         return row
 
-    def verdict(self, state: TrainState, verdict: Verdict) -> Row:
-        """Log an evaluation, with the tape of each stage's best episode; returns its row."""
-        for purpose, episodes in verdict.rounds.items():
-            when = {"step": state.step, "seconds": state.seconds, "purpose": purpose}
-            rows = (
-                {**vars(p.result), **when, "stage": p.result.start.stage, "episode": p.number,
-                 "frames": len(p.result.tape.buttons)}
-                for p in episodes
-            )  # fmt: skip
-            EPISODES.append(self._run, rows)
-        # One row a step: a confirmation is the better estimate, and takes the place of the first.
-        score = playing.score(episodes)
-        self._add(EVALUATIONS, row := score.summary() | when)
+    def evaluation(self, state: TrainState, evaluation: Evaluation) -> Row | None:
+        """Log an evaluation, with the tape of each stage's best episode; returns its row.
+
+        A step has one row at most, and weights that there was no time to play have none.
+        """
+        if not evaluation.episodes or state.step == self._evaluated_step:
+            return None
+        self._evaluated_step = state.step
+        when = {"step": state.step, "seconds": state.seconds}
+        rounds = {"select": evaluation.episodes, "confirm": evaluation.confirming}
+        rows = (
+            {**vars(each.result), **when, "purpose": purpose, "stage": each.result.start.stage,
+             "episode": each.number, "frames": len(each.result.tape.buttons)}
+            for purpose, episodes in rounds.items() for each in episodes
+        )  # fmt: skip
+        EPISODES.append(self._run, rows)
+        score = playing.score(evaluation.episodes)
+        self._add(EVALUATIONS, row := score.summary() | when | {"purpose": "select"})
         for stage, own in score.by_stage().items():
             best = max(
                 own.results, key=lambda r: (r.cleared, -r.steps if r.cleared else r.progress)
@@ -78,12 +63,10 @@ class RunLogger:
             best.tape.save(self._run.tape(state.step, stage))
         return row
 
+    def flush(self) -> None:
+        """Write out the TensorBoard events that are waiting."""
+        self._events.flush()
 
-def _event(table: Table, row: Row) -> Event:
-    group = "train" if table is METRICS else "eval"
-    values = [
-        Summary.Value(tag=f"{group}/{column}", simple_value=row[column])
-        for column in table.columns[1:]
-        if not isinstance(row.get(column, ""), str) and not math.isnan(row[column])
-    ]
-    return Event(wall_time=time.time(), step=row["step"], summary=Summary(value=values))
+    def close(self) -> None:
+        """End the TensorBoard writer's thread."""
+        self._events.close()

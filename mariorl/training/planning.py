@@ -10,6 +10,7 @@ from mariorl.errors import InputError
 from mariorl.game import actions
 from mariorl.runs import folder
 from mariorl.runs.folder import Run
+from mariorl.runs.tables import EPISODES, EVALUATIONS, METRICS
 
 ADJUSTABLE = (
     "steps", "minutes", "target", "device", "precision", "learning_rate", "critic_learning_rate",
@@ -68,8 +69,16 @@ def _device_type(settings: Settings) -> str:
 
 def _resumed(run: Run, values: sources.Values) -> Plan:
     old = run.settings()
-    if run.checkpoint("best").exists() and not run.checkpoint("latest").exists():
-        raise InputError(f"{run.path} has no latest checkpoint: go on from its best with --init")
+    if not run.checkpoint("latest").exists():
+        if run.checkpoint("best").exists():
+            raise InputError(
+                f"{run.path} has no latest checkpoint: go on from its best with --init"
+            )
+        if any(table.read(run) for table in (METRICS, EVALUATIONS, EPISODES)):
+            raise InputError(
+                f"{run.path} has lost its checkpoints, and starting again would empty its logs: "
+                "put them back, or use another --run"
+            )
     asked = sources.checked(Choices, values).model_dump(include=set(values))
     for key, value in asked.items():
         if key not in ADJUSTABLE and value != getattr(old, key):

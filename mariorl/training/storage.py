@@ -18,7 +18,7 @@ from mariorl.runs.checkpoints import Checkpoint, Tensors, TrainState
 from mariorl.runs.folder import Run
 
 
-def route(run: Run, settings: Settings, stage: str, go_on: Callable[[], bool]) -> Tape | None:
+def route(run: Run, settings: Settings, stage: str, keep_going: Callable[[], bool]) -> Tape | None:
     """The run's route through a stage, searched for the first time that it is needed."""
     path = run.route(stage)
     if path.exists():
@@ -26,7 +26,7 @@ def route(run: Run, settings: Settings, stage: str, go_on: Callable[[], bool]) -
             raise InputError(f"{path} is a tape of {tape.stage}: delete it, and it is found again")
         return tape
     seed = seeds.derive(settings.seed, seeds.Stream.ROUTE)
-    if found := explorer.explore(stage, settings.buttons, seed, go_on):
+    if found := explorer.explore(stage, settings.buttons, seed, keep_going):
         found.save(path)
     return found
 
@@ -45,14 +45,17 @@ def save(run: Run, name: str, state: TrainState, learner: Learner) -> None:
 
 
 def restore(checkpoint: Checkpoint, learner: Learner) -> None:
-    """Load `latest`. At step 0 it has only weights to give."""
-    for key, network in learner.networks.items():
-        checkpoint.restore(key, network)
+    """Load `latest`. At step 0 it has only weights to give, or only the time of a search."""
+    if checkpoint.state.step or checkpoint.tensors:
+        for key, network in learner.networks.items():
+            checkpoint.restore(key, network)
     if checkpoint.state.step:
-        learner.restore({key: checkpoint.part(key, like) for key, like in learner.state().items()})
+        for prefix, live in learner.state().items():
+            for key, tensor in checkpoint.part(prefix, live).items():
+                live[key].copy_(tensor)
 
 
-def inheritance(source: Run, settings: Settings) -> dict[str, Tensors]:
+def initial_weights(source: Run, settings: Settings) -> dict[str, Tensors]:
     """Another run's best weights, checked against the settings. Added actions start unlikely."""
     old, checkpoint = source.settings(), checkpoints.load(source.checkpoint("best"))
     added = max(len(settings.buttons) - len(old.buttons), 0)

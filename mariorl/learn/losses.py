@@ -1,0 +1,62 @@
+"""The losses, each a pure function of a policy and one minibatch of tensors."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn.functional import mse_loss
+
+from mariorl.learn.policy import Policy
+
+PPO_STATISTICS = (
+    "loss", "policy_gradient_loss", "value_loss", "entropy_loss", "approx_kl", "clip_fraction",
+)  # fmt: skip
+_VALUE_WEIGHT = 0.002  # a student's value is only shown; it must not crowd out the actions
+
+
+class Minibatch(NamedTuple):
+    """Some steps of a rollout."""
+
+    observations: Tensor
+    actions: Tensor
+    log_probs: Tensor
+    advantages: Tensor
+    returns: Tensor
+
+
+class Coefficients(NamedTuple):
+    """The numbers in PPO's loss. The one that changes during a run is a tensor."""
+
+    clip_range: float
+    ent_coef: Tensor
+    vf_coef: float
+    normalize_advantage: bool
+
+
+def ppo_loss(policy: Policy, batch: Minibatch, weights: Coefficients) -> tuple[Tensor, Tensor]:
+    """The clipped objective (Schulman and others, 2017), and the values of `PPO_STATISTICS`."""
+    log_probs, values = policy.heads(batch.observations)
+    advantages, clip = batch.advantages, weights.clip_range
+    if weights.normalize_advantage:
+        advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+    log_ratio = log_probs.gather(1, batch.actions[:, None])[:, 0] - batch.log_probs
+    ratio = log_ratio.exp()
+    policy_loss = -torch.min(
+        advantages * ratio, advantages * ratio.clamp(1 - clip, 1 + clip)
+    ).mean()
+    value_loss = mse_loss(values[:, 0], batch.returns)
+    entropy_loss = (log_probs.exp() * log_probs).sum(1).mean()
+    loss = policy_loss + weights.ent_coef * entropy_loss + weights.vf_coef * value_loss
+    with torch.no_grad():
+        change = log_ratio.expm1()
+        kl, clip_fraction = (change - log_ratio).mean(), (change.abs() > clip).float().mean()
+        return loss, torch.stack((loss, policy_loss, value_loss, entropy_loss, kl, clip_fraction))
+
+
+def distillation_loss(
+    student: Policy, observations: Tensor, teacher_log_probs: Tensor, teacher_values: Tensor
+) -> tuple[Tensor, Tensor]:
+    """The loss of policy distillation (Rusu and others, 2016), and its KL divergence alone."""
+    log_probs, values = student.heads(observations)
+    kl = (teacher_log_probs.exp() * (teacher_log_probs - log_probs)).sum(1).mean()
+    return kl + _VALUE_WEIGHT * mse_loss(values, teacher_values), kl.detach()

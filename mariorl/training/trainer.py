@@ -1,0 +1,185 @@
+"""Setting a run up for the loop, and keeping its folder up to date while the loop runs."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+
+from stable_baselines3.common.callbacks import BaseCallback
+
+from mariorl import machine
+from mariorl.errors import RunError
+from mariorl.game.tapes import Tape
+from mariorl.learn import hardware
+from mariorl.learn.learner import Learner
+from mariorl.runs import checkpoints
+from mariorl.runs.checkpoints import Checkpoint, TrainState
+from mariorl.runs.folder import RESULT
+from mariorl.training import storage
+from mariorl.training.budget import Budget
+from mariorl.training.evaluator import ClearRateCallback, Evaluation
+from mariorl.training.events import Trained, Watcher
+from mariorl.training.logger import RunLogger
+from mariorl.training.planning import Plan
+
+
+@contextmanager
+def open_run(
+    plan: Plan, watcher: Watcher, started: float, threads: int | None
+) -> Iterator["Trainer"]:
+    """Lock the run, creating it if it is new. A failure inside says how to go on."""
+    run, settings = plan.run, plan.settings
+    hardware.use_threads(threads or machine.cores())
+    weights = storage.initial_weights(plan.init, settings) if plan.init else None
+    with run.writing():
+        try:
+            if not plan.resume:
+                run.check_unused()
+                if weights:
+                    checkpoints.save(run.checkpoint("latest"), TrainState(), weights)
+                run.describe(settings, hardware.device(settings.device).type)
+            trainer = Trainer(plan, watcher, started)
+            # Ctrl-C raises this only before the first rollout, when there is nothing to lose.
+            with suppress(KeyboardInterrupt):
+                yield trainer
+        except OSError as error:
+            cause = f"cannot write to {error.filename or run.path}: {error.strerror}"
+        except RunError as error:
+            cause = str(error)
+        else:
+            return
+    raise RunError(f"{cause}. The last checkpoint is intact: go on with --run {run.path} --resume")
+
+
+class StopCallback(BaseCallback):
+    """Ends a rollout as soon as `keep_going` returns false."""
+
+    def __init__(self, keep_going: Callable[[], bool]) -> None:
+        super().__init__()
+        self._keep_going = keep_going
+
+    def _on_step(self) -> bool:
+        return self._keep_going()
+
+
+class Trainer:
+    """One call to train: a whole run, or the part from one resume to the next."""
+
+    learner: Learner
+    evaluator: ClearRateCallback
+
+    def __init__(self, plan: Plan, watcher: Watcher, started: float) -> None:
+        self._plan, self._run, self._settings = plan, plan.run, plan.settings
+        self._watcher = watcher
+        self._latest, self._best = self._load("latest"), self._load("best")
+        self.state = self._latest.state if self._latest else TrainState()
+        # A confirmed target belongs to the best weights, whose file may be newer, or gone.
+        self.state.confirmed = self._best.state.confirmed if self._best else 0.0
+        self.was_finished = self._is_finished()
+        self.budget = Budget(self._settings, self.state, started)
+        self.stop_callback = StopCallback(self.budget.may_train)
+        self._saved_at, self._saved_step = time.monotonic(), self.state.step
+
+    def _load(self, name: str) -> Checkpoint | None:
+        path = self._run.checkpoint(name)
+        return checkpoints.load(path) if path.exists() else None
+
+    def _is_finished(self) -> bool:
+        state, target = self.state, self._settings.target
+        if self._plan.extended or not self._best or not state.finished:
+            return False
+        return state.finished != "target" or (target is not None and state.confirmed >= target)
+
+    @contextmanager
+    def training(self) -> Iterator[None]:
+        """Find the routes, and build the learner, the logs and the evaluator from the folder."""
+        run, settings, state = self._run, self._settings, self.state
+        state.finished = None
+        routes = self._find_routes()
+        self._watcher.phase("Starting the games")
+        self.learner = learner = Learner(settings, routes, state.step)
+        with closing(learner.env):
+            if self._latest:
+                storage.restore(self._latest, learner)
+            learner.annealed = 0.0 if self._plan.extended else state.annealed
+            learner.anneal(self.budget.spent)
+            self.evaluator = ClearRateCallback(
+                learner.policy, self._best, settings, state, self.budget, self._on_evaluation
+            )
+            self.evaluator.init_callback(learner.ppo)
+            self._latest = self._best = None  # their tensors have been copied
+            with closing(RunLogger(run, state)) as self._logger, self.budget.catching_signals():
+                run.file(RESULT).unlink(missing_ok=True)  # it is of weights that may be replaced
+                run.describe(settings, learner.ppo.device.type)
+                yield
+
+    def _find_routes(self) -> list[Tape]:
+        settings, routes = self._settings, []
+        stages = settings.stages if settings.route else ()
+        try:
+            for stage in stages:
+                self._watcher.phase(f"Finding a route through {stage}")
+                if not (route := storage.route(self._run, settings, stage, self.budget.may_train)):
+                    raise RunError(
+                        f"the minutes ran out after finding {len(routes)} of {len(stages)} routes, "
+                        "before any training, so it needs more --minutes"
+                    )
+                routes.append(route)
+        except (KeyboardInterrupt, RunError):
+            self.state.seconds = self.budget.seconds  # the search counts, though it was cut short
+            parts = self._latest.parts() if self._latest else {}
+            checkpoints.save(self._run.checkpoint("latest"), self.state, parts)
+            raise
+        return routes
+
+    def advance(self, statistics: dict[str, float]) -> None:
+        """Count an iteration: move the schedules on, log it, and keep its weights if asked to."""
+        state, learner, every = self.state, self.learner, self._settings.keep_every
+        before, state.step = state.step, learner.ppo.num_timesteps
+        state.seconds = self.budget.seconds
+        learner.anneal(self.budget.spent)
+        state.annealed = learner.annealed
+        row = self._logger.update(state, statistics | learner.recent_episodes())
+        self._watcher.update(row, self.budget.spent)
+        if every and state.step // every > before // every:
+            storage.save(self._run, str(state.step), state, learner)
+
+    def _on_evaluation(self, evaluation: Evaluation) -> None:
+        self.state.seconds = self.budget.seconds
+        row = self._logger.evaluation(self.state, evaluation)
+        if evaluation.is_best:
+            storage.save(self._run, "best", self.state, self.learner)
+        if row:
+            self._watcher.evaluation(row)
+        if evaluation.confirming:
+            self._watcher.target_tested(len(evaluation.confirming), self.budget.reached_target)
+
+    def finish(self) -> None:
+        """Save. If the budget ended the run, first evaluate the last weights."""
+        state, ending = self.state, self.budget.ending()
+        if ending and not state.step:
+            self.save()
+            raise RunError("the minutes ran out before any training, so it needs more --minutes")
+        if ending in ("steps", "minutes"):
+            self.save_if_due()
+            self.evaluator.evaluate(final=True)
+        state.finished = None if self.budget.signalled else self.budget.ending()
+        self.save()
+
+    def save_if_due(self) -> None:
+        """Save if there is news, and the last checkpoint is `checkpoint_seconds` old."""
+        is_old = time.monotonic() - self._saved_at >= self._settings.checkpoint_seconds
+        if is_old and self.state.step != self._saved_step:
+            self.save()
+
+    def save(self) -> None:
+        """Write the `latest` checkpoint, after all that is logged up to it."""
+        self._logger.flush()
+        self.state.seconds = self.budget.seconds
+        storage.save(self._run, "latest", self.state, self.learner)
+        self._saved_at, self._saved_step = time.monotonic(), self.state.step
+
+    def summary(self) -> Trained:
+        """Where the run stands."""
+        state = self.state
+        ending = state.finished or "interrupted"
+        return Trained(self._run, ending, state.step, state.seconds, self.was_finished)
