@@ -179,7 +179,7 @@ def make_vec_env(n_envs: int = 16, *, seed: int | None = None, **settings: Any) 
     """Games as one SB3 `VecEnv`, for your own algorithm. The settings are those of the game."""
     game = sources.game(settings)
     games = sources.resolve({"n_envs": n_envs, "engine": game.engine, "n_steps": 2}).n_envs
-    from mariorl.envs import engines
+    from mariorl.envs import factory
     from mariorl.envs.episodes import EpisodeSampler
 
-    return engines.make_vec_env(game, games, EpisodeSampler(game.stages, seed))
+    return factory.make_vec_env(game, games, EpisodeSampler(game.stages, seed))

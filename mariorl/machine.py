@@ -7,6 +7,7 @@ from pathlib import Path
 import psutil
 
 _CGROUPS = Path("/sys/fs/cgroup")
+_thread_limit: int | None = None
 
 
 def cores(cgroups: Path = _CGROUPS) -> int:
@@ -23,6 +24,17 @@ def cores(cgroups: Path = _CGROUPS) -> int:
     if words and words[0].isdigit():
         return min(allowed or 1, math.ceil(int(words[0]) / int(words[1])))
     return allowed or 1
+
+
+def limit_threads(count: int | None) -> None:
+    """Keep the kernels of this process to so many threads, as a campaign's workers need."""
+    global _thread_limit
+    _thread_limit = count
+
+
+def threads() -> int:
+    """How many threads a kernel may use."""
+    return _thread_limit or cores()
 
 
 def stop_signals() -> list[signal.Signals]:

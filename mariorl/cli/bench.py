@@ -16,12 +16,15 @@ def bench(
     seconds: Annotated[
         float, typer.Option(min=0.01, max=600, metavar="S", help="Spent on each of six timings.")
     ] = 8,
+    large: Annotated[
+        bool, o.flag("--large", "Also time a rollout of 1,024 games on all 32 stages.")
+    ] = False,
     json: o.Json = False,
 ) -> None:
     """Time the engines and training against nes-py and stock PPO."""
     from mariorl.training import benchmark
 
-    result = benchmark.run(seconds, lambda doing: print(f"{doing}...", file=sys.stderr))
+    result = benchmark.run(seconds, lambda doing: print(f"{doing}...", file=sys.stderr), large)
     if json:
         terminal.print_json(result)
         return
@@ -36,3 +39,6 @@ def bench(
             f"{part} {share:.0%}" for part, share in training[key]["time_shares"].items()
         )
         print(f"  {name:<18} {speed:>8,.0f} steps/s {speed / stock:6.1f}x\n    {shares}")
+    if large:
+        share = result["share_outside_kernel"]
+        print(f"1,024 games on 32 stages: {share:.1%} is outside the kernel, the network aside")

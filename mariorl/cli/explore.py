@@ -14,7 +14,7 @@ def explore(
     seed: o.Seed = None,
 ) -> None:
     """Find a route by search, with no learning."""
-    from mariorl import files, machine
+    from mariorl import files
     from mariorl.config import sources
     from mariorl.config.settings import Protocol
 
@@ -24,10 +24,8 @@ def explore(
     for path in paths.values():
         files.check_output(path, ".json")
     from mariorl.config import seeds
-    from mariorl.envs import fast
     from mariorl.routes import explorer
 
-    fast.use_threads(machine.cores())
     for name, path in paths.items():
         began, buttons = time.monotonic(), sources.game({"stage": name, "actions": actions}).buttons
         tape = explorer.explore(name, buttons, seeds.derive(protocol.seed, seeds.Stream.ROUTE))

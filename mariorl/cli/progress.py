@@ -58,7 +58,7 @@ class _Lines(Watcher):
     def evaluation(self, row: Row) -> None:
         self.say(
             f"{terminal.clock(row['seconds'])}  step {row['step']:,}: an evaluation clears "
-            f"{row['clears']} of {row['episodes']} episodes, gets {row['mean_progress']:,.0f} pixels"
+            f"{row['clears']} of {row['episodes']}, gets {row['mean_progress']:,.0f} pixels"
         )
 
     def target_tested(self, episodes: int, passed: bool) -> None:

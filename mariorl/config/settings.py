@@ -146,6 +146,16 @@ class Choices(GameSettings):
     """Stop once this clear rate is confirmed, or `off`."""
     route: bool = True
     """Find a route by search, and start some training episodes along it."""
+    practice: Rate = 0.8
+    """With a route: the share of the games that practise from snapshots, at first."""
+    final_practice: Rate = 0.5
+    """That share once the agent always clears."""
+    practice_steps: Annotated[Count, Field(ge=1, le=5000)] = 64
+    """Steps after which a stretch of practice ends."""
+    from_mistakes: Rate = 0.5
+    """The share of practice that starts shortly before one of the agent's own failures."""
+    imitation_weight: Weight = 0.1
+    """The weight of imitating the route, for each segment that the agent never passes."""
     teacher: bool = True
     """With `pixels`: run PPO on tiles, and train the pixel policy to match it."""
     network: Annotated[Literal["default", "nature", "classic", "textbook"], Name] = "default"
@@ -166,8 +176,16 @@ class Choices(GameSettings):
     """A rate of its own for what only the critic uses, or `off`."""
     anneal: bool = True
     """Lower the learning rate and the entropy bonus as the run goes on."""
+    final_share: Rate = 0.1
+    """What is left of both at the end."""
     average: bool = True
     """The agent is a running average of PPO's weights, made more decisive."""
+    average_rate: Annotated[Rate, Field(gt=0)] = 0.12
+    """How far that average moves towards the learning weights after each update."""
+    sharpness: Annotated[float, Field(ge=1, le=100)] = 2.5
+    """The factor on the average's logits: the inverse of its temperature."""
+    weight_decay: Weight = 0.0
+    """For the layers that Muon trains, times the learning rate."""
     gae_lambda: Rate = 0.9
     """How far advantages look ahead."""
     clip_range: Positive = 0.2
@@ -192,6 +210,11 @@ class Choices(GameSettings):
 
 class Settings(Choices):
     """All that decides a run, checked as a whole."""
+
+    @property
+    def ppo_game(self) -> "Settings":
+        """The game as PPO sees it, which with a teacher is as tiles."""
+        return self.model_copy(update={"obs": "tiles"}) if self.teacher else self
 
     @model_validator(mode="after")
     def _check_combinations(self) -> Self:

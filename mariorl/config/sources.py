@@ -19,6 +19,7 @@ PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets"
 
 type Values = Mapping[str, Any]
 
+_GAMES_PER_THREAD, _MOST_SCALE = 16, 4
 # PPO straight from pixels learns best with smaller steps than from tiles.
 _FROM_PIXELS = {"learning_rate": 1e-3, "batch_size": 256}
 # Its steps are few and dear, so each is used more.
@@ -104,16 +105,18 @@ def game(values: Values) -> GameSettings:
     return settings
 
 
-def resolve(values: Values, on_gpu: bool = False) -> Settings:
+def resolve(values: Values) -> Settings:
     """Settings from the given values, with defaults that suit them and the hardware."""
-    asked = checked(Choices, values)
-    is_fast, cores = asked.engine == "fast", machine.cores()
-    games = 16 * min(max(cores, 4), 16) if on_gpu else asked.n_envs
+    asked, usual = checked(Choices, values), Choices()
+    is_fast, threads = asked.engine == "fast", machine.threads()
+    # Each thread keeps its games, and an update its number of minibatches, so that more threads
+    # bring more steps to each update and never make one take longer.
+    scale = min(max(threads * _GAMES_PER_THREAD // usual.n_envs, 1), _MOST_SCALE) if is_fast else 1
     defaults: dict[str, Any] = {
         "actions": actions.smallest_set(asked.stages),
         "route": is_fast,
         "teacher": is_fast and asked.obs == "pixels" and asked.teacher,
-        "n_envs": games if is_fast else min(max(2 * cores, 8), 64),
+        "n_envs": scale * usual.n_envs if is_fast else min(max(2 * threads, 8), 64),
         "steps": None if asked.minutes else asked.steps,
     }
     if asked.obs == "pixels" and not defaults["teacher"]:
@@ -121,9 +124,7 @@ def resolve(values: Values, on_gpu: bool = False) -> Settings:
     if not is_fast:
         defaults |= _ON_NESPY
     rollout = asked.n_steps * (asked.n_envs if "n_envs" in values else defaults["n_envs"])
-    largest = min(
-        rollout, defaults.get("batch_size", asked.batch_size) * (games // asked.n_envs or 1)
-    )
+    largest = min(rollout, scale * defaults.get("batch_size", usual.batch_size))
     defaults["batch_size"] = next(n for n in range(largest, 0, -1) if rollout % n == 0)
     return checked(Settings, defaults | dict(values))
 

@@ -29,7 +29,7 @@ class Emulator(Protocol):
 
 
 class FastEmulator:
-    """An `Emulator` on a copy of one of our consoles, which it first runs for a frame to draw it."""
+    """An `Emulator` on a copy of one of our consoles. It first runs a frame, to draw it."""
 
     def __init__(self, console: Any) -> None:
         consoles, self._canvases = np.array([console]), canvases()

@@ -1,30 +1,67 @@
 """Where episodes start and how they ended: what passes between an engine and its user."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mariorl.config.settings import GameSettings
-from mariorl.game import rewards
+from mariorl.envs.kernels import Game
+from mariorl.game import frames, rewards
 from mariorl.game.episode import REWARDS, Rules, Waypoint
 from mariorl.game.outcomes import OUTCOMES
 from mariorl.game.tapes import Tape
 from mariorl.nes.jit import records
+from mariorl.nes.state import Array
 
 NO_WAYPOINTS = records(Waypoint, 0)
+STARTS_PER_GAME = 4
+"""Laid out for a rollout. A game that needs more goes round them again, with other luck."""
+
+
+def at_boot(stage: str, waypoints: range = range(0)) -> Any:
+    """A `Game` one frame short of the stage's start, guided by some of the engine's waypoints."""
+    game = records(Game)[0]
+    game["console"], game["at_boot"] = frames.boot(stage), True
+    game["episode"]["waypoint"], game["episode"]["waypoints_end"] = waypoints.start, waypoints.stop
+    return game
+
+
+@lru_cache(maxsize=64)
+def _true_starts(stages: tuple[str, ...]) -> Array:
+    return np.array([at_boot(stage) for stage in stages])
 
 
 @dataclass(frozen=True)
 class Start:
-    """The start of an episode. Its seed decides the idle frames and which buttons stick."""
+    """An episode from a stage's true start. Its seed decides idle frames and sticky buttons."""
 
     stage: str
     seed: int
-    snapshot: Any = None
-    """A `Game` to go on from instead of the stage's true start. Only the fast engine takes one."""
-    waypoints: range = range(0)
-    """Which of the sampler's waypoints guide an episode from the true start."""
+
+
+class StartTable(NamedTuple):
+    """The starts that the fast engine's games take in turn, with a row for each game."""
+
+    snapshots: Array
+    """`Game` records."""
+    choices: Array
+    """Indices into `snapshots`."""
+    seeds: Array
+
+    @classmethod
+    def of(cls, starts: Mapping[int, Start], games: int) -> "StartTable":
+        """A table with one start for each of some games."""
+        stages = tuple(sorted({start.stage for start in starts.values()}))
+        choices, seeds = np.zeros((2, games, 1), np.int64)
+        for game, start in starts.items():
+            choices[game], seeds[game] = stages.index(start.stage), start.seed
+        return cls(_true_starts(stages), choices, seeds)
+
+
+NO_STARTS = StartTable(records(Game, 0), *np.zeros((2, 0, 0), np.int64))
 
 
 @dataclass(frozen=True)
@@ -64,7 +101,7 @@ class Result:
             "episode": {"r": self.reward, "l": self.steps, "progress": self.progress},
             "is_success": self.cleared,
             "TimeLimit.truncated": False,
-            "true_start": self.start.snapshot is None,
+            "true_start": True,
             "stage": self.start.stage,
             "outcome": self.outcome,
             "x": self.x,
@@ -81,22 +118,31 @@ class EpisodeSampler:
         self.random = np.random.default_rng(seed)
         self.waypoints = NO_WAYPOINTS
 
-    def next_seed(self) -> int:
-        """A fresh seed for an episode."""
-        return int(self.random.integers(2**63))
-
     def sample(self, game: int) -> Start | None:
         """The game's next episode, or None to leave the game idle."""
-        return Start(self.stages[self.random.integers(len(self.stages))], self.next_seed())
+        stage = self.stages[self.random.integers(len(self.stages))]
+        return Start(stage, int(self.random.integers(2**63)))
 
     def record(self, game: int, result: Result) -> None:
         """Hear how the game's episode ended."""
+
+    def lay_out(self, games: int) -> StartTable:
+        """The starts of a whole rollout on the fast engine, in place of `sample`."""
+        shape = games, STARTS_PER_GAME
+        choices = self.random.integers(len(self.stages), size=shape)
+        return StartTable(
+            _true_starts(self.stages), choices, self.random.integers(2**62, size=shape)
+        )
+
+    def after_rollout(self, slots: Array, steps: Array) -> Array:
+        """Hear how a rollout went, in place of `record`; returns a mask of games to restart."""
+        return np.zeros(len(slots), bool)
 
 
 def rules_of(settings: GameSettings) -> Any:
     """A one-element array of `Rules`."""
     rules = records(Rules)
-    for key in ("frame_skip", "idle_frames", "sticky", "jump_bonus", "still_penalty"):
+    for key in ("frame_skip", "max_pool", "idle_frames", "sticky", "jump_bonus", "still_penalty"):
         rules[key] = getattr(settings, key)
     rules["patience"] = settings.patience or 0
     rules["reward"] = REWARDS.index(settings.reward)

@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 from numba import prange
 
-from mariorl.game import rules as referee
+from mariorl.game import rules as game_rules
 from mariorl.game import tiles
 from mariorl.game.episode import Episode, Rules
 from mariorl.game.frames import advance
@@ -14,6 +14,9 @@ from mariorl.nes.console import run_frame
 from mariorl.nes.jit import copy, inline, kernel, parallel_kernel, subroutine
 from mariorl.nes.state import Array, Canvas, Cartridge, Console
 
+RESTART, SKIP = -1, -2
+"""Orders that a game can be given in place of buttons."""
+
 
 class Game:
     """All that an episode needs to go on. A copy is a snapshot."""
@@ -21,32 +24,52 @@ class Game:
     console: Console
     episode: Episode
     tracks: tiles.Tracks
+    at_boot: bool  # one frame short of its stage's true start
+
+
+class Totals:
+    """What an episode has come to since it was started in its slot."""
+
+    number: int  # of episodes started in the slot
+    true_start: bool
+    start_progress: int
+    idle_frames: int
+    steps: int
+    reward: float
 
 
 class Slot:
-    """A game in a vector of games, with its latest step and its totals since it was dealt."""
+    """One game of an engine."""
 
     game: Game
-    wanted: int  # buttons
-    wants_tiles: bool
-    pictures: int  # how many of a step's last frames make its picture: 0, 1 or 2
-    reward: float
-    total_reward: float
-    steps: int
-    idle_frames: int
+    playing: bool
+    totals: Totals
     taped: int
-    tiles: Annotated[Array, np.int16, tiles.SIZE]
     tape: Annotated[Array, np.uint8, MAX_FRAMES]
 
 
+class Step:
+    """What one step of one game came to. The fields after `outcome` are set only at an ending."""
+
+    reward: float
+    age: int  # steps between the episode's start and the observation that follows this step
+    outcome: int
+    stage: int
+    progress: int
+    totals: Totals
+
+
 type Machine = tuple[Cartridge, Canvas, Rules, Array]  # the array holds waypoints
+type World = tuple[Array, Array, Array, Array]  # the same as arrays, with a canvas for each thread
+type Starts = tuple[Array, Array, Array]  # as in `episodes.StartTable`
+type Outputs = tuple[Array, Array, Array]  # as in `engine.Buffers`
 
 
 @subroutine
 def _play_frame(game: Game, machine: Machine) -> float:
     cartridge, canvas, rules, waypoints = machine
     advance(game.console, cartridge, canvas, game.episode.buttons)
-    return referee.after_frame(game.console.ram, game.episode, rules, waypoints)
+    return game_rules.after_frame(game.console.ram, game.episode, rules, waypoints)
 
 
 @inline
@@ -65,98 +88,106 @@ def _keep_picture(canvas: Canvas, picture: Array, over_last: bool) -> None:
 
 
 @inline
-def _observe_tiles(slot: Slot) -> None:
-    if slot.wants_tiles:
-        tiles.observe(
-            slot.game.console.ram, slot.game.episode.buttons, slot.game.tracks, slot.tiles
-        )
-
-
-@kernel
-def begin(
-    slot: Slot, from_boot: bool, cartridge: Cartridge, canvas: Canvas, rules: Rules,
-    waypoints: Array, picture: Array,
-) -> None:  # fmt: skip
-    """Draw the first observation of a game that was just copied into its slot."""
-    game, machine = slot.game, (cartridge, canvas, rules, waypoints)
-    slot.total_reward = slot.steps = slot.taped = 0
-    slot.idle_frames = referee.draw_idle_frames(game.episode, rules) if from_boot else 0
-    canvas.drawing = slot.pictures > 0 and slot.idle_frames == 0
-    if from_boot:
+def _start(slot: Slot, snapshot: Game, seed: int, machine: Machine, picture: Array) -> None:
+    """Begin an episode, and draw its first picture."""
+    game, totals, (cartridge, canvas, rules, _) = slot.game, slot.totals, machine
+    copy(game, snapshot)
+    game.episode.random, game.at_boot = seed, False
+    slot.playing, slot.taped = True, 0
+    totals.number += 1
+    totals.true_start, totals.start_progress = snapshot.at_boot, game.episode.progress
+    totals.steps, totals.reward = 0, 0.0
+    totals.idle_frames = game_rules.draw_idle_frames(game.episode, rules) if snapshot.at_boot else 0
+    canvas.drawing = len(picture) > 0 and totals.idle_frames == 0
+    if snapshot.at_boot:
         run_frame(game.console, cartridge, canvas, 0)
-        referee.begin(game.console.ram, game.episode)
+        game_rules.begin(game.console.ram, game.episode)
     else:
         _play_frame(game, machine)
-        game.episode.outcome = UNFINISHED  # if that frame ended it, so will the next
-    for frame in range(slot.idle_frames):
-        canvas.drawing = slot.pictures > 0 and frame == slot.idle_frames - 1
+    for frame in range(totals.idle_frames):
+        canvas.drawing = len(picture) > 0 and frame == totals.idle_frames - 1
         _play_taped_frame(slot, machine)
-        game.episode.outcome = UNFINISHED
+    game.episode.outcome = UNFINISHED  # if those frames ended it, so will the next
     _keep_picture(canvas, picture, False)
-    _observe_tiles(slot)
 
 
-@subroutine
-def _step(slot: Slot, machine: Machine, picture: Array) -> None:
-    """A step that ends the episode leaves the observation as it was."""
-    episode, canvas, rules = slot.game.episode, machine[1], machine[2]
-    slot.reward = 0.0
-    if episode.outcome != UNFINISHED:
-        return
-    slot.steps += 1
+@inline
+def _play_step(slot: Slot, buttons: int, machine: Machine, step: Step, picture: Array) -> None:
+    episode, (_, canvas, rules, _) = slot.game.episode, machine
+    drawn_frames = 1 + rules.max_pool if len(picture) else 0
+    step.reward = 0.0
     for frames_left in range(rules.frame_skip, 0, -1):
-        canvas.drawing = frames_left <= slot.pictures
-        referee.hold(episode, rules, slot.wanted)
-        slot.reward += _play_taped_frame(slot, machine)
+        canvas.drawing = frames_left <= drawn_frames
+        game_rules.hold(episode, rules, buttons)
+        step.reward += _play_taped_frame(slot, machine)
         if episode.outcome != UNFINISHED:
             break
         if canvas.drawing:
-            _keep_picture(canvas, picture, frames_left < slot.pictures)
-    else:
-        _observe_tiles(slot)
-    slot.total_reward += slot.reward
-
-
-@parallel_kernel
-def step(
-    slots: Array,
-    cartridges: Array,
-    canvases: Array,
-    rules: Array,
-    waypoints: Array,
-    pictures: Array,
-) -> None:
-    """Play one step of every unfinished game, with a thread for each canvas."""
-    threads = len(canvases)
-    for thread in prange(threads):
-        for index in range(thread, len(slots), threads):
-            _step(
-                slots[index],
-                (cartridges[0], canvases[thread], rules[0], waypoints),
-                pictures[index],
-            )
+            _keep_picture(canvas, picture, frames_left < drawn_frames)
+    slot.totals.steps += 1
+    slot.totals.reward += step.reward
+    step.outcome = episode.outcome
+    if episode.outcome != UNFINISHED:
+        step.stage, step.progress, slot.playing = episode.stage, episode.progress, False
+        copy(step.totals, slot.totals)
 
 
 @subroutine
-def _trace(start: Game, buttons: Array, machine: Machine, trail: Array) -> None:
-    every = len(buttons) // len(trail)
-    for index in range(len(trail)):
-        game = trail[index]
-        copy(game, trail[index - 1] if index else start)
-        for frame in range(index * every, (index + 1) * every):
-            if game.episode.outcome == UNFINISHED:
-                game.episode.buttons = buttons[frame]
-                _play_frame(game, machine)
+def _step_share(
+    thread: int, slots: Array, orders: Array, world: World, starts: Starts, out: Outputs
+) -> None:
+    """Step one thread's share of the games."""
+    cartridges, canvases, rules, waypoints = world
+    machine = cartridges[0], canvases[thread], rules[0], waypoints
+    snapshots, choices, seeds = starts
+    steps, grids, pictures = out
+    for index in range(thread, len(slots), len(canvases)):
+        slot, order = slots[index], orders[index]
+        if order == SKIP or not (slot.playing or order == RESTART):
+            continue
+        if order != RESTART:
+            _play_step(slot, order, machine, steps[index], pictures[index])
+        if order == RESTART or (not slot.playing and choices.shape[1]):
+            number = slot.totals.number
+            column = number % choices.shape[1]
+            snapshot, seed = snapshots[choices[index, column]], seeds[index, column]
+            # A game that goes round its row of starts must not repeat its luck.
+            luck = seed + number // choices.shape[1] if choices.shape[1] > 1 else seed
+            _start(slot, snapshot, luck, machine, pictures[index])
+        steps[index].age = slot.totals.steps
+        if slot.playing and grids.shape[1]:
+            game = slot.game
+            tiles.observe(game.console.ram, game.episode.buttons, game.tracks, grids[index])
+
+
+@kernel
+def step_alone(slots: Array, orders: Array, world: World, starts: Starts, out: Outputs) -> None:
+    """`step` with no thread pool, which a forked process could not use."""
+    _step_share(0, slots, orders, world, starts, out)
 
 
 @parallel_kernel
-def trace(
-    starts: Array, buttons: Array, cartridges: Array, canvases: Array, rules: Array,
-    waypoints: Array, trails: Array,
-) -> None:  # fmt: skip
+def step(slots: Array, orders: Array, world: World, starts: Starts, out: Outputs) -> None:
+    """Carry out an order in each game, with a thread for each canvas."""
+    cartridges, canvases, rules, waypoints = world
+    snapshots, choices, seeds = starts
+    steps, grids, pictures = out
+    for thread in prange(len(canvases)):
+        _step_share(
+            np.int64(thread), slots, orders, (cartridges, canvases, rules, waypoints),
+            (snapshots, choices, seeds), (steps, grids, pictures),
+        )  # fmt: skip
+
+
+@kernel
+def trace(starts: Array, buttons: Array, machine: Machine, trails: Array) -> None:
     """Play a row of buttons from each start, and fill its trail with evenly spaced snapshots."""
-    threads = len(canvases)
-    for thread in prange(threads):
-        for index in range(thread, len(starts), threads):
-            machine = (cartridges[0], canvases[thread], rules[0], waypoints)
-            _trace(starts[index], buttons[index], machine, trails[index])
+    every = buttons.shape[1] // trails.shape[1]
+    for row in range(len(starts)):
+        for index in range(trails.shape[1]):
+            game = trails[row, index]
+            copy(game, trails[row, index - 1] if index else starts[row])
+            for frame in range(index * every, (index + 1) * every):
+                if game.episode.outcome == UNFINISHED:
+                    game.episode.buttons = buttons[row, frame]
+                    _play_frame(game, machine)

@@ -21,7 +21,7 @@ from mariorl.envs.emulators import NesPyEmulator
 from mariorl.envs.episodes import NO_WAYPOINTS, EpisodeSampler, Result, Start, rules_of
 from mariorl.envs.observations import SIDE, STACK
 from mariorl.errors import RunError
-from mariorl.game import rules as referee
+from mariorl.game import rules as game_rules
 from mariorl.game import tiles
 from mariorl.game.episode import Episode
 from mariorl.game.outcomes import UNFINISHED
@@ -61,8 +61,8 @@ class RuledGame(gymnasium.Env[Array, np.int64]):
         self._episode, self._tracks = records(Episode)[0], records(tiles.Tracks)[0]
         self._episode["random"] = start.seed
         self._tape, self._total, self._steps = bytearray(), 0.0, 0
-        self._idle = referee.draw_idle_frames(self._episode, self._rules)
-        referee.begin(self.ram, self._episode)
+        self._idle = game_rules.draw_idle_frames(self._episode, self._rules)
+        game_rules.begin(self.ram, self._episode)
         for _ in range(self._idle):
             self._play_frame(0)
         return self._observe([self._sample()])
@@ -74,7 +74,7 @@ class RuledGame(gymnasium.Env[Array, np.int64]):
         self._steps += 1
         for frames_left in range(self._settings.frame_skip, 0, -1):
             wanted = self._settings.buttons[action]
-            reward += self._play_frame(referee.hold(self._episode, self._rules, wanted))
+            reward += self._play_frame(game_rules.hold(self._episode, self._rules, wanted))
             if self._episode["outcome"] != UNFINISHED:
                 totals = self._total + reward, self._steps, self._idle
                 result = Result.of(self._start, self._episode, *totals, bytes(self._tape))
@@ -88,7 +88,7 @@ class RuledGame(gymnasium.Env[Array, np.int64]):
         assert self._emulator is not None
         self._tape.append(buttons)
         self._emulator.step(buttons)
-        return referee.after_frame(self.ram, self._episode, self._rules, NO_WAYPOINTS)
+        return game_rules.after_frame(self.ram, self._episode, self._rules, NO_WAYPOINTS)
 
     def _sample(self) -> Array:
         assert self._emulator is not None
@@ -101,7 +101,9 @@ class RuledGame(gymnasium.Env[Array, np.int64]):
             tiles.observe(self.ram, buttons, self._tracks, self._observation)
         else:
             brightest = np.max(samples, axis=0)[None]
-            frame = observations.frames(self._settings, brightest, np.array([buttons]))
+            frame = brightest[:, :SIDE, :SIDE].copy()
+            game = np.array([0])
+            observations.finish_frames(self._settings, brightest, np.array([buttons]), game, frame)
             self._observation = frame[0, :, :, None]
         return self._observation
 

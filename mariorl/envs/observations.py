@@ -37,14 +37,15 @@ def sampled(settings: GameSettings) -> tuple[Array, Array]:
     return lines.astype(int), (centres * SCREEN_WIDTH).astype(int)
 
 
-def frames(settings: GameSettings, samples: Array, buttons: Array) -> Array:
-    """An 84x84 frame for each game, from its grey samples, which may be changed in place."""
+def finish_frames(
+    settings: GameSettings, samples: Array, buttons: Array, games: Array, out: Array
+) -> None:
+    """Make some games' 84x84 frames from their grey samples. Cropped ones are already in `out`."""
     if settings.screen == "whole":
-        return np.stack(
-            [cv2.resize(s, (SIDE, SIDE), interpolation=cv2.INTER_AREA) for s in samples]
-        )
-    samples[:, -1] = _BUTTON_ROWS[buttons]
-    return samples
+        for game in games:
+            cv2.resize(samples[game], (SIDE, SIDE), out[game], interpolation=cv2.INTER_AREA)
+    else:
+        out[games, -1] = _BUTTON_ROWS[buttons[games]]
 
 
 def space(obs: str) -> spaces.Box:

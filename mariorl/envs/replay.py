@@ -7,7 +7,7 @@ from mariorl.config.settings import GameSettings
 from mariorl.envs.emulators import Emulator, FastEmulator, NesPyEmulator
 from mariorl.envs.episodes import NO_WAYPOINTS, rules_of
 from mariorl.game import frames
-from mariorl.game import rules as referee
+from mariorl.game import rules as game_rules
 from mariorl.game.episode import Episode
 from mariorl.game.outcomes import CLEAR, DEATH, OUTCOMES, TIMEOUT, UNFINISHED
 from mariorl.game.tapes import Tape
@@ -38,7 +38,7 @@ class Replay:
             FastEmulator(frames.boot(stage)) if is_fast else NesPyEmulator(stage)
         )
         self.episode = records(Episode)[0]
-        referee.begin(self.emulator.ram, self.episode)
+        game_rules.begin(self.emulator.ram, self.episode)
 
     def steps(self) -> Iterator[int]:
         """Play the tape until it or the episode ends, yielding each frame's buttons after it."""
@@ -47,7 +47,7 @@ class Replay:
             if self.episode["outcome"] != UNFINISHED:
                 return
             self.emulator.step(buttons)
-            referee.after_frame(self.emulator.ram, self.episode, rules, NO_WAYPOINTS)
+            game_rules.after_frame(self.emulator.ram, self.episode, rules, NO_WAYPOINTS)
             yield buttons
 
     def film(self) -> Iterator[Frame]:

@@ -10,6 +10,7 @@ from mariorl.envs.emulators import FastEmulator
 from mariorl.envs.episodes import EpisodeSampler, Start
 from mariorl.envs.fast import FastVecEnv
 from mariorl.errors import InputError
+from mariorl.game.rom import FRAMES_PER_SECOND
 from mariorl.nes.state import Array
 
 
@@ -26,7 +27,7 @@ class _OnRequest(EpisodeSampler):
 class MarioEnv(gymnasium.Env[Array, np.int64]):
     """The fast engine with one game. It takes the game's settings by name."""
 
-    metadata = {"render_modes": ["rgb_array"], "render_fps": 15}  # noqa: RUF012
+    metadata = {"render_modes": ["rgb_array"], "render_fps": FRAMES_PER_SECOND / 4}  # noqa: RUF012
 
     def __init__(self, render_mode: str | None = None, **settings: Any) -> None:
         game = sources.game(settings)
@@ -39,6 +40,7 @@ class MarioEnv(gymnasium.Env[Array, np.int64]):
         self.observation_space = self._games.observation_space
         self.action_space = self._games.action_space
         self.render_mode = render_mode
+        self.metadata = self.metadata | {"render_fps": FRAMES_PER_SECOND / game.frame_skip}
 
     @property
     def ram(self) -> Array:
@@ -47,7 +49,7 @@ class MarioEnv(gymnasium.Env[Array, np.int64]):
         return ram
 
     def _place(self) -> dict[str, Any]:
-        episode = self._games.games["episode"][0]
+        episode = self._games.engine.slots["game"]["episode"][0]
         return {key: int(episode[key]) for key in ("x", "y", "progress", "clock", "score")}
 
     def reset(
@@ -67,4 +69,4 @@ class MarioEnv(gymnasium.Env[Array, np.int64]):
         """The screen in colour, one frame on."""
         if self.render_mode is None:
             return None
-        return FastEmulator(self._games.games["console"][0]).screen()
+        return FastEmulator(self._games.engine.slots["game"]["console"][0]).screen()

@@ -11,8 +11,8 @@ from mariorl import machine
 from mariorl.config import seeds
 from mariorl.config.seeds import Stream
 from mariorl.config.settings import GameSettings
-from mariorl.envs.engines import make_vec_env
 from mariorl.envs.episodes import EpisodeSampler, Result, Start
+from mariorl.envs.factory import make_vec_env
 from mariorl.evaluation.scores import Score
 from mariorl.game.stages import ALL
 from mariorl.nes.state import Array

@@ -15,6 +15,7 @@ class Rules:
     """The settings that the compiled rules need."""
 
     frame_skip: int
+    max_pool: bool
     idle_frames: int
     sticky: float
     patience: int  # frames without progress that end an episode; 0 for no limit

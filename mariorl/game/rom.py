@@ -4,6 +4,9 @@ import hashlib
 from functools import cache
 from importlib.metadata import distribution
 
+FRAMES_PER_SECOND = 50
+"""It is the European release, which is made for a PAL television."""
+
 
 @cache
 def image() -> bytes:

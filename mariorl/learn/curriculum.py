@@ -1,112 +1,144 @@
-"""Where training episodes start: more of them just before the places where the agent fails.
+"""A start-state curriculum: more episodes start just before the places where the agent fails.
 
-Snapshots come from the route, from the agent's own episodes and clears, and from moments shortly
-before it failed. The policy sees none of this, and evaluation never uses it.
+Snapshots come from the route, from the agent's own episodes, and from moments shortly before it
+failed. The policy sees none of this, and evaluation never uses it. All of it is done on arrays,
+once a rollout, so its cost does not grow with the number of episodes.
 """
 
 from collections import deque
-from dataclasses import dataclass
-from itertools import islice
+from itertools import repeat
 
 import numpy as np
 
-from mariorl.envs.episodes import NO_WAYPOINTS, EpisodeSampler, Result, Start
-from mariorl.envs.fast import FastVecEnv
+from mariorl.config.settings import Settings
+from mariorl.envs.episodes import STARTS_PER_GAME, EpisodeSampler, StartTable, at_boot
+from mariorl.game.outcomes import CLEAR, UNFINISHED
+from mariorl.game.stages import ALL
 from mariorl.game.tapes import Tape
-from mariorl.learn.segments import MOVING, Segments
+from mariorl.learn.segments import Segments
+from mariorl.learn.snapshots import SnapshotPools, as_bytes
 from mariorl.nes.state import Array
 from mariorl.routes import route
-from mariorl.routes.tracer import Tracer
 
-_MOST_PRACTICE, _LEAST_PRACTICE = 0.8, 0.5  # shares of the games
-_PRACTICE_STEPS = 64
+_OWN_SNAPSHOTS, _MISTAKES = 16, 128  # kept for each segment, and for each stage
+_ENOUGH_MISTAKES = 16  # with fewer, they get less than their share of the starts
+_FROM_ROUTE = 0.15  # the least share of the other starts
 _PRACTICE_WEIGHT = 0.25  # of practice beside a true start, whose luck and timing are the real ones
 _RUN_UP = 100  # pixels before a failure, at which it can still be avoided
-_ROLLOUTS_KEPT = 5  # enough to reach back to before a stall
-_ROLLOUTS_PER_CLEAR = 8  # replaying a clear for its snapshots costs about as much as 600 steps
+_STEPS_KEPT = 160  # enough to reach back to before a stall
+_MOVING = 40  # frames since the last progress, beyond which a snapshot may be a dead end
+_SLOWEST = 1.2  # pixels a frame, on average, below which a snapshot leaves too little time
 
 
-@dataclass
-class _Attempt:
-    start: Start
-    rollouts: int = 0
-
-
-def _weight(start: Start) -> float:
-    return 1 if start.snapshot is None else _PRACTICE_WEIGHT
+def _is_fair(episodes: Array) -> Array:
+    in_time = episodes["frames"] < 600 + episodes["progress"] / _SLOWEST
+    fair: Array = (episodes["frames_waited"] < _MOVING) & in_time
+    return fair
 
 
 class Curriculum(EpisodeSampler):
-    """Deals true starts to some games and short stretches of practice to the others."""
+    """Gives true starts to some games, and short stretches of practice to the others."""
 
-    def __init__(self, stages: tuple[str, ...], routes: list[Tape], games: int, seed: int) -> None:
-        super().__init__(stages, seed)
-        guides, spans = [NO_WAYPOINTS], {}
-        for tape in routes:
-            trail, first = route.trail_of(tape), sum(map(len, guides))
-            guides.append(route.waypoints(trail) if route.has_wrong_lanes(trail) else NO_WAYPOINTS)
-            spans[tape.stage] = range(first, first + len(guides[-1])) or range(0)
-        self.waypoints = np.concatenate(guides)
-        self._tracer = Tracer(None, self.waypoints)
-        self.courses = {
-            t.stage: Segments(self._trail(t, spans[t.stage]), spans[t.stage]) for t in routes
-        }
-        self._games = games
-        self._attempts: dict[int, _Attempt] = {}
-        self._earlier: deque[Array] = deque(maxlen=_ROLLOUTS_KEPT)  # all games, newest first
-        self._clears: dict[str, Tape] = {}
-        self._rollouts = 0
+    def __init__(self, settings: Settings, routes: list[Tape], seed: int) -> None:
+        """`routes` has one for each of the settings' stages, in their order."""
+        super().__init__(settings.stages, seed)
+        self._settings = settings
+        self._numbers = np.array([ALL.index(stage) for stage in self.stages])
+        self.waypoints, spans = route.guides(routes)
+        trails = map(route.trail_of, routes, repeat(self.waypoints), spans)
+        paths, seen, buttons = zip(*map(route.direct_path, trails), strict=True)
+        self.path_tiles, self.path_buttons = np.concatenate(seen), np.concatenate(buttons)
+        self.segments = Segments([path["episode"]["progress"].max() for path in paths])
+        self.path_segments = np.concatenate(
+            [self.segments.at(i, path["episode"]["progress"]) for i, path in enumerate(paths)]
+        )
+        """The segment of each snapshot along the routes, in rising order."""
 
-    def _trail(self, tape: Tape, waypoints: range, every: int = route.SNAPSHOT_FRAMES) -> Array:
-        return self._tracer.trail(self._tracer.start(tape.stage, waypoints), tape.buttons, every)
+        # One array holds the true starts, the routes, the agent's own snapshots and its mistakes.
+        stages, segments = len(routes), len(self.segments.failure)
+        own = stages + len(self.path_segments)
+        mistakes = own + segments * _OWN_SNAPSHOTS
+        self._snapshots = np.zeros(mistakes + stages * _MISTAKES, paths[0].dtype)
+        self._snapshots[:stages] = [at_boot(*pair) for pair in zip(self.stages, spans, strict=True)]
+        as_bytes(self._snapshots)[stages:own] = np.concatenate([as_bytes(path) for path in paths])
+        self._path_counts = np.bincount(self.path_segments, minlength=segments)
+        self._path_firsts = stages + np.cumsum(self._path_counts) - self._path_counts
+        self._own = SnapshotPools(self._snapshots, own, segments, _OWN_SNAPSHOTS)
+        self._mistakes = SnapshotPools(self._snapshots, mistakes, stages, _MISTAKES)
+        # The games at the ends of the last rollouts, newest first, with their episodes' numbers.
+        self._earlier: deque[tuple[Array, Array]] = deque(
+            maxlen=-(-_STEPS_KEPT // settings.n_steps)
+        )
 
-    def sample(self, game: int) -> Start:
-        lag = np.array([1.2 - self.courses[stage].clear_rate for stage in self.stages])
-        stage = self.stages[self.random.choice(len(lag), p=lag / lag.sum())]
-        course = self.courses[stage]
-        practice = _MOST_PRACTICE + (_LEAST_PRACTICE - _MOST_PRACTICE) * course.clear_rate
-        snapshot = course.snapshot(self.random) if game + 1 <= practice * self._games else None
-        start = Start(stage, self.next_seed(), snapshot, course.waypoints)
-        self._attempts[game] = _Attempt(start)
-        return start
+    def lay_out(self, games: int) -> StartTable:
+        random, settings, shape = self.random, self._settings, (games, STARTS_PER_GAME)
+        rates = self.segments.clear_rates()
+        lag = 1.2 - rates
+        stages = random.choice(len(lag), shape, p=lag / lag.sum())
+        practice = settings.practice + (settings.final_practice - settings.practice) * rates
+        practises = np.arange(1, games + 1)[:, None] <= practice[stages] * games
+        choices = np.where(practises, self._practice_starts(stages), stages)
+        return StartTable(self._snapshots, choices, random.integers(2**62, size=shape))
 
-    def record(self, game: int, result: Result) -> None:
-        self._record(result.start, result.progress, not result.cleared)
-        if result.cleared and result.start.snapshot is None:
-            self._clears[result.start.stage] = result.tape
-        elif not result.cleared and self.random.random() < _weight(result.start):
-            for games in islice(self._earlier, self._attempts[game].rollouts):
-                if games["episode"]["progress"][game] <= result.progress - _RUN_UP:
-                    self.courses[result.start.stage].keep_mistake(games[game])
-                    break
+    def _practice_starts(self, stages: Array) -> Array:
+        """Snapshots from which failure has followed, or is likely within the next few segments."""
+        segments, own = self.segments, self._own.counts
+        where, source, kind, which = self.random.random((4, *stages.shape))
+        weights = segments.danger() * (own + self._path_counts > 0)
+        edges = np.concatenate(([0], weights.cumsum()))
+        low, high = edges[segments.firsts][stages], edges[segments.firsts + segments.counts][stages]
+        chosen = edges.searchsorted(low + where * (high - low), "right") - 1
+        # The agent's own snapshots are more like what it will meet, unless it is stuck there.
+        stuck = np.maximum(segments.failure, np.append(segments.failure[1:], 0))
+        from_route = (own[chosen] == 0) | (source < np.maximum(stuck[chosen], _FROM_ROUTE))
+        from_route &= self._path_counts[chosen] > 0
+        on_route = self._path_firsts[chosen] + (which * self._path_counts[chosen]).astype(int)
+        starts = np.where(from_route, on_route, self._own.draw(chosen, which))
+        enough = np.minimum(self._mistakes.counts[stages] / _ENOUGH_MISTAKES, 1)
+        from_mistake = kind < self._settings.from_mistakes * enough
+        return np.where(from_mistake, self._mistakes.draw(stages, which), starts)
 
-    def _record(self, start: Start, progress: int, failed: bool) -> None:
-        began = 0 if start.snapshot is None else start.snapshot["episode"]["progress"]
-        course = self.courses[start.stage]
-        course.count(began, progress, failed, _weight(start))
-
-    def between_rollouts(self, env: FastVecEnv, steps: int) -> Array:
-        """Deal again the games whose practice is over; returns all observations.
+    def after_rollout(self, slots: Array, steps: Array) -> Array:
+        """Count the attempts and keep snapshots; returns the games whose practice is over.
 
         This is the one moment at which an episode can be dropped with no harm to its returns.
         """
-        self._earlier.appendleft(env.games.copy())
-        self._rollouts += 1
-        if self._clears and self._rollouts % _ROLLOUTS_PER_CLEAR == 0:
-            tape = self._clears.pop(next(iter(self._clears)))
-            course = self.courses[tape.stage]
-            for snapshot in self._trail(tape, course.waypoints, every=16)[:-1]:
-                course.keep(snapshot)
-        over = []
-        for game, attempt in self._attempts.items():
-            attempt.rollouts += 1
-            episode = env.games["episode"][game]
-            if attempt.start.snapshot is None and episode["footing"]:
-                self.courses[attempt.start.stage].keep(env.games[game])
-            is_due = (
-                attempt.start.snapshot is not None and attempt.rollouts * steps >= _PRACTICE_STEPS
-            )
-            if is_due and episode["frames_waited"] < MOVING:
-                self._record(attempt.start, episode["progress"], failed=False)
-                over.append(game)
-        return env.restart(over)
+        times, games = np.nonzero(steps["outcome"] != UNFINISHED)
+        endings = steps[times, games]
+        failed = endings["outcome"] != CLEAR
+        self._count(endings, endings["totals"], failed)
+        self._keep_mistakes(endings[failed], games[failed])
+
+        now = as_bytes(slots["game"]).copy().view(self._snapshots.dtype)
+        episodes, totals = now["episode"], slots["totals"]
+        self._earlier.appendleft((now, totals["number"].copy()))
+        kept = totals["true_start"] & episodes["footing"] & _is_fair(episodes)
+        stages = self._numbers.searchsorted(episodes["stage"][kept])
+        self._own.add(self.segments.at(stages, episodes["progress"][kept]), as_bytes(now)[kept])
+        over: Array = ~totals["true_start"] & (totals["steps"] >= self._settings.practice_steps)
+        over &= episodes["frames_waited"] < _MOVING
+        self._count(episodes[over], totals[over], np.zeros(over.sum(), bool))
+        return over
+
+    def _count(self, ends: Array, totals: Array, failed: Array) -> None:
+        stages = self._numbers.searchsorted(ends["stage"])
+        weights = np.where(totals["true_start"], 1, _PRACTICE_WEIGHT)
+        self.segments.count(stages, totals["start_progress"], ends["progress"], failed, weights)
+
+    def _keep_mistakes(self, failures: Array, games: Array) -> None:
+        """Keep the newest snapshot of each failed episode from which there is still a run-up."""
+        totals = failures["totals"]
+        wanted = totals["true_start"] | (self.random.random(len(games)) < _PRACTICE_WEIGHT)
+        for earlier, numbers in self._earlier:
+            episodes = earlier["episode"][games]
+            found = wanted & (numbers[games] == totals["number"])
+            found &= episodes["progress"] <= failures["progress"] - _RUN_UP
+            wanted &= ~found
+            found &= _is_fair(episodes)
+            stages = self._numbers.searchsorted(failures["stage"][found])
+            self._mistakes.add(stages, as_bytes(earlier)[games[found]])
+
+    def failure_records(self) -> dict[str, Array]:
+        """Each stage's part of `Segments.record`, as a live view."""
+        parts = np.split(self.segments.record, self.segments.firsts[1:], axis=1)
+        return dict(zip(self.stages, parts, strict=True))

@@ -1,44 +1,67 @@
-"""Policy distillation: a pixel policy learns the action probabilities of a tile teacher."""
+"""Policy distillation: a pixel policy learns the action probabilities of a tile teacher.
 
-from collections.abc import Callable, Iterable
+The student also plays rollouts itself, and is then told what the teacher would have done. That is
+DAgger (Ross and others, 2011): it learns what to do after its own mistakes.
+"""
 
+from collections.abc import Callable
+
+import numpy as np
 import torch
 from torch import Tensor
 
 from mariorl.config.settings import Settings
 from mariorl.learn import hardware, losses, optimizer, policy
+from mariorl.learn.average import WeightAverage
 from mariorl.learn.optimizer import check_finite
+from mariorl.learn.rollouts import Rollouts
+from mariorl.nes.state import Array
 
 _RATE_BESIDE_PPO_S = 0.8
+_BATCH = 256
+_TRUSTED = 0.8
+_EARLY_ROUND = 8
 
-type Teacher = Callable[[Tensor], tuple[Tensor, Tensor]]
-"""From tiles to the log-probability of each action, and the value."""
+type Teacher = Callable[[Tensor], tuple[Array, Array]]
+"""From tiles to the log-probability of each action, and the value. It may be learning or frozen."""
 
 
 class Distiller:
-    """A student and its optimiser."""
+    """A student, its optimiser and its average."""
 
     def __init__(self, settings: Settings, teacher: Teacher, device: torch.device) -> None:
-        self._teacher = teacher
-        self.policy = policy.build(settings, "pixels").to(device)
-        self.policy.uses_bfloat16 = hardware.uses_bfloat16(settings.precision, device)
+        self._teacher, self._device = teacher, device
+        self.student = policy.build(settings, "pixels").to(device)
+        self.student.uses_bfloat16 = hardware.uses_bfloat16(settings.precision, device)
         rate = _RATE_BESIDE_PPO_S * settings.learning_rate
-        self.optimizer = optimizer.build(self.policy, settings, rate)
+        self.optimizer = optimizer.build(self.student, settings, rate)
+        self._average = None
+        if settings.average:
+            self._average = WeightAverage(self.student, settings.average_rate, settings.sharpness)
+        self.agent = self._average.policy if self._average else self.student
+
+    def schedule(self, turn: int, annealed: float) -> tuple[bool, bool]:
+        """Whether the student learns from a rollout, and whether it plays it."""
+        if annealed < _TRUSTED:
+            return turn % _EARLY_ROUND == _EARLY_ROUND - 1, False
+        return True, turn % 2 == 1
 
     def update(
-        self, minibatches: Iterable[tuple[Tensor, Tensor]], keep_going: Callable[[], bool]
+        self, rollouts: Rollouts, random: np.random.Generator, keep_going: Callable[[], bool]
     ) -> dict[str, float]:
-        """Learn from minibatches of the same moments as tiles and as pixels."""
+        """Learn from a rollout that holds the same moments as tiles and as pixels."""
         divergences = []
-        for tiles, pixels in minibatches:
-            with torch.no_grad():
-                labels = self._teacher(tiles)
-            loss, kl = losses.distillation_loss(self.policy, pixels, *labels)
-            self.optimizer.zero_grad()
-            loss.backward()
-            self.optimizer.step()
+        for rows in rollouts.shuffled(random, _BATCH):
+            labels = self._teacher(rollouts.seen(rows))
+            log_probs, values = (torch.from_numpy(label).to(self._device) for label in labels)
+            loss, kl = losses.distillation_loss(
+                self.student, rollouts.stacks(rows), log_probs, values
+            )
+            self.optimizer.descend(loss)
             divergences.append(kl)
             if not keep_going():
                 break
         check_finite(mean := torch.stack(divergences).mean().item())
+        if self._average:
+            self._average.follow()
         return {"student_kl": mean}

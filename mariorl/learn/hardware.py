@@ -1,16 +1,17 @@
 """Choosing the device, the precision and the number of threads."""
 
+import numba
 import torch
 
-from mariorl.envs import fast
+from mariorl import machine
 from mariorl.errors import InputError
 
 
 def device(name: str) -> torch.device:
-    """The named device, or for `auto` a GPU if there is one."""
+    """The named device, or for `auto` a CUDA GPU if there is one. SB3 does not support MPS."""
     present = {"cuda": torch.cuda.is_available, "mps": torch.mps.is_available, "cpu": lambda: True}
     if name == "auto":
-        name = next(key for key, is_present in present.items() if is_present())
+        name = "cuda" if present["cuda"]() else "cpu"
     if not present[name]():
         raise InputError(f"torch finds no {name.upper()} device here: use --device cpu")
     return torch.device(name)
@@ -27,5 +28,6 @@ def uses_bfloat16(precision: str, where: torch.device) -> bool:
 
 def use_threads(count: int) -> None:
     """Give torch and the engine the same threads. They take turns, so neither waits for a core."""
-    torch.set_num_threads(count)
-    fast.use_threads(count)
+    machine.limit_threads(count)
+    numba.set_num_threads(min(count, numba.config.NUMBA_NUM_THREADS))
+    torch.set_num_threads(count)  # last, since starting Numba's threads resets torch's

@@ -1,7 +1,6 @@
 """All that learns in one run, with a method for each phase of the training loop."""
 
 from collections.abc import Callable
-from itertools import islice
 from statistics import fmean
 
 import torch
@@ -11,28 +10,19 @@ from torch import Tensor
 from mariorl.config import seeds
 from mariorl.config.seeds import Stream
 from mariorl.config.settings import Settings
-from mariorl.envs.engines import make_vec_env
 from mariorl.envs.episodes import EpisodeSampler
-from mariorl.envs.fast import FastVecEnv
+from mariorl.envs.factory import make_vec_env
 from mariorl.game.tapes import Tape
-from mariorl.learn import rollouts
-from mariorl.learn.average import SHARPNESS, WeightAverage
+from mariorl.learn.average import WeightAverage
 from mariorl.learn.curriculum import Curriculum
 from mariorl.learn.distillation import Distiller
 from mariorl.learn.imitation import Imitation
 from mariorl.learn.policy import Policy
 from mariorl.learn.ppo import RECENT_EPISODES, FastPPO
 
-_FINAL_SHARE = 0.1  # of the learning rate and the entropy bonus, once fully annealed
 _MASTERY_ANNEALS = 0.9  # an agent that always clears is this far along the schedules
-_TRUSTED = 0.9 * _MASTERY_ANNEALS  # a teacher must first clear this often
-_STUDENT_BATCHES, _EARLY_STUDENT_BATCHES = 8, 1  # in a rollout
 
 type Tensors = dict[str, Tensor]
-
-
-def _share_left(progress: float) -> float:
-    return 1 - (1 - _FINAL_SHARE) * min(progress, 1)
 
 
 class Learner:
@@ -41,49 +31,43 @@ class Learner:
     def __init__(self, settings: Settings, routes: list[Tape], step: int = 0) -> None:
         """A run that resumes at `step` draws from random streams that are new to it."""
         self._settings = settings
-        network_seed, episode_seed = (
-            seeds.derive(settings.seed, stream, *([step] if step else []))
-            for stream in (Stream.NETWORK, Stream.EPISODES)
+        network_seed = seeds.derive(settings.seed, Stream.NETWORK, step)
+        episode_seed = seeds.derive(settings.seed, Stream.EPISODES, step)
+        self.curriculum = Curriculum(settings, routes, episode_seed) if routes else None
+        sampler = self.curriculum or EpisodeSampler(settings.stages, episode_seed)
+        self.env = make_vec_env(settings.ppo_game, settings.n_envs, sampler)
+        self.ppo = ppo = FastPPO(self.env, settings, network_seed)
+        self._imitation = None
+        if self.curriculum and settings.ppo_game.obs == "tiles":
+            self._imitation = Imitation(settings, self.curriculum, ppo.device)
+        sharpness = 1 if settings.teacher else settings.sharpness  # a student learns doubts too
+        self._average = None
+        if settings.average:
+            self._average = WeightAverage(ppo.policy, settings.average_rate, sharpness)
+        learned = self._average.policy if self._average else ppo.policy
+        self.distiller = (
+            Distiller(settings, learned.infer, ppo.device) if settings.teacher else None
         )
-        stages, games = settings.stages, settings.n_envs
-        self.curriculum = Curriculum(stages, routes, games, episode_seed) if routes else None
-        sampler = self.curriculum or EpisodeSampler(stages, episode_seed)
-        self.env = make_vec_env(settings, games, sampler, both=settings.teacher)
-        self.ppo = ppo = FastPPO(self.env, settings, network_seed % 2**32)
-        self._imitation: Callable[[], Tensor | float] = lambda: 0.0
-        if self.curriculum and (settings.teacher or settings.obs == "tiles"):
-            self._imitation = Imitation(ppo, list(self.curriculum.courses.values()))
-        sharpness = 1 if settings.teacher else SHARPNESS  # a teacher's doubts are worth passing on
-        self._average = WeightAverage(ppo.policy, sharpness) if settings.average else None
-        self.policy: Policy = self._average.policy if self._average else ppo.policy
+        self.policy: Policy = self.distiller.agent if self.distiller else learned
         """The agent: what is evaluated and saved."""
-        self.networks = {"ppo": ppo.policy}
+        self.networks = {"policy": self.policy, "ppo": ppo.policy}
         self._optimizers = {"ppo_optimizer": ppo.optimizer}
-        self.distiller = None
-        if settings.teacher:
-            self.distiller = Distiller(settings, self.policy.heads, ppo.device)
-            self._student_average = WeightAverage(self.distiller.policy)
-            self.networks |= {"teacher": self.policy, "student": self.distiller.policy}
+        if self.distiller:
+            self.networks |= {"teacher": learned, "student": self.distiller.student}
             self._optimizers["student_optimizer"] = self.distiller.optimizer
-            self.policy = self._student_average.policy
-            space = self.policy.observation_space
-            self._pixels = rollouts.storage(games * ppo.n_steps, space, ppo.device)
-        self.networks["policy"] = self.policy
         self.annealed = 0.0
         """Where the schedules stand, from 0 to 1."""
-        self._trusts_teacher = self._student_plays = False
+        self._student_plays = self._student_learns = False
 
     def collect_rollout(self, callback: BaseCallback) -> bool:
         """Play a rollout; returns false if the callback cut it short."""
-        return self.ppo.collect(callback, self._act if self.distiller else self.ppo.policy)
-
-    def _act(self, tiles: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        assert isinstance(self.env, FastVecEnv)
-        pixels = torch.as_tensor(self.env.pixels).to(tiles.device)
-        self._pixels[self.ppo.rollout_buffer.next_rows] = pixels
-        return (
-            self.policy.forward(pixels) if self._student_plays else self.ppo.policy.forward(tiles)
-        )
+        ppo = self.ppo
+        if not self.distiller:
+            return ppo.collect_rollouts(self.env, callback, ppo.rollout_buffer, ppo.n_steps)
+        turn = ppo.num_timesteps // (ppo.n_envs * ppo.n_steps)
+        self._student_learns, self._student_plays = self.distiller.schedule(turn, self.annealed)
+        student = self.distiller.agent if self._student_plays else None
+        return ppo.collect(callback, self._student_learns, student)
 
     def update(self, keep_going: Callable[[], bool]) -> dict[str, float]:
         """Run PPO's update, unless the rollout was the student's; returns its statistics."""
@@ -95,24 +79,15 @@ class Learner:
         return statistics
 
     def distil(self, keep_going: Callable[[], bool]) -> dict[str, float]:
-        """Teach the student on the rollout, and decide who plays the next."""
-        if not self.distiller:
+        """Teach the student on the rollout, if there is one and it was drawn."""
+        if not (self.distiller and self._student_learns):
             return {}
-        stored, count = self.ppo.rollout_buffer, len(self._pixels)
-        batches = islice(
-            stored.shuffled(self.ppo.random, -(-count // _STUDENT_BATCHES)),
-            _STUDENT_BATCHES if self._trusts_teacher else _EARLY_STUDENT_BATCHES,
-        )
-        pairs = ((stored.observations[rows], self._pixels[rows]) for rows in batches)
-        statistics = self.distiller.update(pairs, keep_going)
-        self._student_average.follow()
-        self._student_plays = self._trusts_teacher and self.ppo.num_timesteps // count % 2 == 1
-        return statistics
+        return self.distiller.update(self.ppo.rollout_buffer, self.ppo.random, keep_going)
 
     def move_curriculum(self) -> None:
-        """Restart the games whose practice is over."""
-        if self.curriculum and isinstance(self.env, FastVecEnv):
-            self.ppo.go_on_from(self.curriculum.between_rollouts(self.env, self.ppo.n_steps))
+        """Take in where the rollout's episodes failed, which decides where the next ones start."""
+        if self.ppo.collector:
+            self.ppo.collector.move_curriculum()
 
     def anneal(self, spent: float) -> None:
         """Move the schedules on, with the share of the budget that is spent or with success."""
@@ -120,11 +95,13 @@ class Learner:
         now = max(spent, _MASTERY_ANNEALS * mastery)
         self.annealed = max(self.annealed, now)
         if self._settings.anneal:
-            self.ppo.ent_coef = self._settings.ent_coef * _share_left(self.annealed)
-            self.ppo.optimizer.scale_rates(_share_left(self.annealed))
-        if self.distiller:
-            self._trusts_teacher = self.annealed >= _TRUSTED or spent >= 0.5
-            self.distiller.optimizer.scale_rates(_share_left(now))
+            self.ppo.ent_coef = self._settings.ent_coef * self._share_left(self.annealed)
+            self.ppo.optimizer.scale_rates(self._share_left(self.annealed))
+            if self.distiller:
+                self.distiller.optimizer.scale_rates(self._share_left(now))
+
+    def _share_left(self, progress: float) -> float:
+        return 1 - (1 - self._settings.final_share) * progress
 
     def recent_episodes(self) -> dict[str, float]:
         """The means of the last training episodes that began at a true start."""
@@ -139,6 +116,5 @@ class Learner:
     def state(self) -> dict[str, Tensors]:
         """The live tensors that a resumed run needs beside the weights."""
         state = {name: optimizer.tensors() for name, optimizer in self._optimizers.items()}
-        courses = self.curriculum.courses if self.curriculum else {}
-        state["failures"] = {stage: torch.from_numpy(c.record) for stage, c in courses.items()}
-        return state
+        records = self.curriculum.failure_records() if self.curriculum else {}
+        return state | {"failures": {key: torch.from_numpy(part) for key, part in records.items()}}

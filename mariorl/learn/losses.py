@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.functional import mse_loss
+from torch.nn.functional import mse_loss, nll_loss
 
 from mariorl.learn.policy import Policy
 
@@ -24,6 +24,14 @@ class Minibatch(NamedTuple):
     returns: Tensor
 
 
+class Demonstrations(NamedTuple):
+    """Actions to imitate, with the weight of that loss."""
+
+    observations: Tensor
+    actions: Tensor
+    weight: Tensor
+
+
 class Coefficients(NamedTuple):
     """The numbers in PPO's loss. The one that changes during a run is a tensor."""
 
@@ -33,9 +41,16 @@ class Coefficients(NamedTuple):
     normalize_advantage: bool
 
 
-def ppo_loss(policy: Policy, batch: Minibatch, weights: Coefficients) -> tuple[Tensor, Tensor]:
+def ppo_loss(
+    policy: Policy, batch: Minibatch, weights: Coefficients, shown: Demonstrations | None = None
+) -> tuple[Tensor, Tensor]:
     """The clipped objective (Schulman and others, 2017), and the values of `PPO_STATISTICS`."""
-    log_probs, values = policy.heads(batch.observations)
+    size = len(batch.actions)
+    # Demonstrations share the minibatch's pass through the network.
+    seen = torch.cat((batch.observations, shown.observations)) if shown else batch.observations
+    log_probs, values = policy.heads(seen)
+    imitation = shown.weight * nll_loss(log_probs[size:], shown.actions) if shown else 0.0
+    log_probs, values = log_probs[:size], values[:size]
     advantages, clip = batch.advantages, weights.clip_range
     if weights.normalize_advantage:
         advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
@@ -50,7 +65,8 @@ def ppo_loss(policy: Policy, batch: Minibatch, weights: Coefficients) -> tuple[T
     with torch.no_grad():
         change = log_ratio.expm1()
         kl, clip_fraction = (change - log_ratio).mean(), (change.abs() > clip).float().mean()
-        return loss, torch.stack((loss, policy_loss, value_loss, entropy_loss, kl, clip_fraction))
+        statistics = torch.stack((loss, policy_loss, value_loss, entropy_loss, kl, clip_fraction))
+    return loss + imitation, statistics
 
 
 def distillation_loss(
@@ -59,4 +75,4 @@ def distillation_loss(
     """The loss of policy distillation (Rusu and others, 2016), and its KL divergence alone."""
     log_probs, values = student.heads(observations)
     kl = (teacher_log_probs.exp() * (teacher_log_probs - log_probs)).sum(1).mean()
-    return kl + _VALUE_WEIGHT * mse_loss(values, teacher_values), kl.detach()
+    return kl + _VALUE_WEIGHT * mse_loss(values[:, 0], teacher_values), kl.detach()

@@ -1,4 +1,7 @@
-"""The optimiser: Adam, with Muon's orthogonalised momentum for the hidden layers."""
+"""The optimiser: Muon (Jordan and others, 2024) for the hidden layers, and Adam for the rest.
+
+It is no subclass of torch's `Optimizer`, whose first use imports the whole of torch's compiler.
+"""
 
 import math
 from collections.abc import Iterable
@@ -11,10 +14,10 @@ from mariorl.config.settings import Settings
 from mariorl.errors import RunError
 from mariorl.learn.policy import Policy
 
-_NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)  # Keller Jordan's coefficients
-_ITERATIONS = 4
+_NEWTON_SCHULZ = ((3.4445, -4.7750, 2.0315),) * 4  # Keller Jordan's coefficients
 _MOMENTUM = 0.9
 _ADAM_SIZE = 0.2  # a Muon update is scaled to this root mean square, about that of Adam's
+_ADAM = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-5, "weight_decay": 0.0}
 
 
 def check_finite(*numbers: float) -> None:
@@ -24,36 +27,48 @@ def check_finite(*numbers: float) -> None:
 
 
 def orthogonalised(matrix: Tensor) -> Tensor:
-    """The matrix with its singular values moved close to 1."""
-    wide = matrix if len(matrix) <= matrix.shape[1] else matrix.T
-    wide = wide / (wide.norm() + 1e-12)
-    a, b, c = _NEWTON_SCHULZ
-    for _ in range(_ITERATIONS):
-        gram = wide @ wide.T
-        wide = torch.addmm(wide, torch.addmm(gram, gram, gram, beta=b, alpha=c), wide, beta=a)
-    return wide if len(matrix) <= matrix.shape[1] else wide.T
+    """The matrix with its singular values moved close to 1, by Newton-Schulz iteration.
+
+    Each iteration multiplies by a polynomial of the small Gram matrix. So the iterations run on
+    that alone, and the large matrix is multiplied once, by their product.
+    """
+    is_wide = len(matrix) <= matrix.shape[1]
+    gram = matrix @ matrix.T if is_wide else matrix.T @ matrix
+    norm_squared = gram.trace() + 1e-24
+    gram /= norm_squared
+    product = None
+    for left, (a, b, c) in zip(reversed(range(len(_NEWTON_SCHULZ))), _NEWTON_SCHULZ, strict=True):
+        factor = torch.addmm(gram, gram, gram, beta=b, alpha=c)
+        factor.diagonal().add_(a)
+        product = factor * norm_squared.rsqrt() if product is None else factor @ product
+        gram = factor @ gram @ factor if left else gram
+    assert product is not None
+    return product @ matrix if is_wide else matrix @ product
 
 
-class Optimizer(torch.optim.Adam):
+def _as_stored(weight: Tensor) -> Tensor:
+    """A view of a layer's weights as a matrix whose rows are contiguous in memory."""
+    return weight.flatten(1) if weight.is_contiguous() else weight.T
+
+
+class Optimizer:
     """Adam, which hands the weights in `orthogonal` to Muon. Each group keeps its own rate."""
 
-    def __init__(self, groups: Any, orthogonal: Iterable[Tensor], dtype: torch.dtype) -> None:
-        super().__init__(groups, eps=1e-5, fused=True)
-        self._orthogonal, self._dtype = set(orthogonal), dtype
-        for group in self.param_groups:
+    def __init__(
+        self, groups: list[dict[str, Any]], orthogonal: Iterable[Tensor], weight_decay: float
+    ) -> None:
+        self.param_groups, self._orthogonal, self._decay = groups, set(orthogonal), weight_decay
+        self.weights: list[Tensor] = [weight for group in groups for weight in group["params"]]
+        self._state = {weight: {"exp_avg": torch.zeros_like(weight)} for weight in self.weights}
+        for weight, state in self._state.items():
+            if weight not in self._orthogonal:
+                state |= {"exp_avg_sq": torch.zeros_like(weight), "step": weight.new_zeros(())}
+        for group in groups:
             group["initial_lr"] = group["lr"]
-            for weight in group["params"]:  # made now, so that a checkpoint can always fill it
-                state = self.state[weight]
-                state["exp_avg"] = torch.zeros_like(weight)
-                if weight not in self._orthogonal:
-                    state["exp_avg_sq"], state["step"] = (
-                        torch.zeros_like(weight),
-                        weight.new_zeros(()),
-                    )
 
     def tensors(self) -> dict[str, Tensor]:
         """The live state."""
-        states = enumerate(self.state.values())
+        states = enumerate(self._state.values())
         return {f"{i}.{key}": tensor for i, state in states for key, tensor in state.items()}
 
     def scale_rates(self, factor: float) -> None:
@@ -61,21 +76,39 @@ class Optimizer(torch.optim.Adam):
         for group in self.param_groups:
             group["lr"] = group["initial_lr"] * factor
 
-    @torch.no_grad()
-    def step(self, closure: None = None) -> None:  # type: ignore[override]
-        for group in self.param_groups:
-            for weight in group["params"]:
-                if weight in self._orthogonal:
+    def descend(self, loss: Tensor, max_grad_norm: float | None = None) -> None:
+        """Take one step down a loss's gradient, which is first clipped to a norm."""
+        loss.backward()
+        with torch.no_grad():
+            if max_grad_norm:
+                torch.nn.utils.clip_grad_norm_(self.weights, max_grad_norm, foreach=True)
+            for group in self.param_groups:
+                for weight in self._orthogonal.intersection(group["params"]):
                     self._muon(weight, group["lr"])
-        super().step()
+                self._adam([w for w in group["params"] if w not in self._orthogonal], group["lr"])
+        for weight in self.weights:
+            weight.grad = None
 
     def _muon(self, weight: Tensor, rate: float) -> None:
-        gradient, weight.grad = weight.grad, None  # so that Adam passes it by
-        assert gradient is not None
-        momentum = self.state[weight]["exp_avg"].lerp_(gradient, 1 - _MOMENTUM)
-        ahead = gradient.lerp_(momentum, _MOMENTUM).flatten(1).to(self._dtype)
-        size = _ADAM_SIZE * max(ahead.shape) ** 0.5
-        weight.add_(orthogonalised(ahead).reshape(weight.shape), alpha=-rate * size)
+        assert weight.grad is not None
+        momentum = self._state[weight]["exp_avg"].lerp_(weight.grad, 1 - _MOMENTUM)
+        nesterov = _as_stored(weight.grad.lerp_(momentum, _MOMENTUM))
+        if self._decay:
+            weight.mul_(1 - rate * self._decay)
+        size = _ADAM_SIZE * max(nesterov.shape) ** 0.5
+        _as_stored(weight).add_(orthogonalised(nesterov), alpha=-rate * size)
+
+    def _adam(self, weights: list[Tensor], rate: float) -> None:
+        means, squares, steps = (
+            [self._state[weight][key] for weight in weights]
+            for key in ("exp_avg", "exp_avg_sq", "step")
+        )
+        gradients: Any = [weight.grad for weight in weights]
+        torch._foreach_add_(steps, 1)
+        torch._fused_adam_(
+            weights, gradients, means, squares, [], steps, lr=rate, amsgrad=False, maximize=False,
+            **_ADAM,  # type: ignore[arg-type]
+        )  # fmt: skip
 
 
 def build(policy: Policy, settings: Settings, rate: float) -> Optimizer:
@@ -91,5 +124,4 @@ def build(policy: Policy, settings: Settings, rate: float) -> Optimizer:
     ]
     heads = {policy.action_net.weight, policy.value_net.weight}
     hidden = [weight for weight in policy.parameters() if weight.ndim > 1 and weight not in heads]
-    dtype = torch.bfloat16 if policy.uses_bfloat16 else torch.float32
-    return Optimizer(groups, hidden if settings.optimizer == "muon" else [], dtype)
+    return Optimizer(groups, hidden if settings.optimizer == "muon" else [], settings.weight_decay)

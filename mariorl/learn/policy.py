@@ -13,6 +13,7 @@ from mariorl.config.settings import Settings
 from mariorl.envs import observations
 from mariorl.game import tiles
 from mariorl.learn import networks
+from mariorl.learn.sparse import SparseTileNet
 from mariorl.nes.state import Array
 
 _PIXEL_NETWORKS = {
@@ -52,17 +53,23 @@ class Policy(ActorCriticPolicy):
         if mode != self.training:
             self.train(mode)
 
-    @torch.inference_mode()
-    def action_probs(self, observations: Array) -> Array:
-        """Each action's probability, computed in float32 and drawing no random numbers."""
-        log_probs, _ = self.heads(torch.as_tensor(observations, device=self.device), exact=True)
-        return log_probs.exp().cpu().numpy().astype(np.float64)
+    def infer(self, obs: Tensor, exact: bool = False) -> tuple[Array, Array]:
+        """`heads` with no gradient, as arrays. It draws no random numbers."""
+        extractor = self.features_extractor
+        if isinstance(extractor, SparseTileNet) and extractor.takes(obs):
+            return extractor.infer(obs.contiguous().numpy(), self.action_net, self.value_net)  # type: ignore[arg-type]
+        with torch.inference_mode():
+            log_probs, values = self.heads(obs, exact)
+        return log_probs.cpu().numpy(), values[:, 0].cpu().numpy()
 
-    @torch.inference_mode()
+    def action_probs(self, observations: Array) -> Array:
+        """Each action's probability, computed in float32."""
+        log_probs, _ = self.infer(torch.as_tensor(observations, device=self.device), exact=True)
+        return np.exp(log_probs, dtype=np.float64)
+
     def values(self, observations: Array) -> Array:
         """The critic's estimate of each observation's return."""
-        _, values = self.heads(torch.as_tensor(observations, device=self.device), exact=True)
-        return values[:, 0].cpu().numpy()
+        return self.infer(torch.as_tensor(observations, device=self.device), exact=True)[1]
 
 
 def clone(policy: Policy) -> Policy:
@@ -71,7 +78,7 @@ def clone(policy: Policy) -> Policy:
 
 
 def arguments(settings: Settings, obs: str) -> dict[str, Any]:
-    """SB3's `policy_kwargs` for one kind of observation."""
+    """SB3's `policy_kwargs` for one kind of observation, naming only what an export can carry."""
     is_tiles = obs == "tiles"
     network = "default" if is_tiles else settings.network
     return {
@@ -83,12 +90,15 @@ def arguments(settings: Settings, obs: str) -> dict[str, Any]:
     }
 
 
+def training_arguments(settings: Settings, obs: str) -> dict[str, Any]:
+    """`arguments`, with our own kernels and without SB3's optimiser, which is slow to import."""
+    sparse = {"features_extractor_class": SparseTileNet} if obs == "tiles" else {}
+    return arguments(settings, obs) | sparse | {"optimizer_class": lambda *_, **__: None}
+
+
 def build(settings: Settings, obs: str) -> Policy:
-    """An untrained policy, with no optimiser, which alone takes a second to import."""
+    """An untrained policy."""
+    actions = spaces.Discrete(len(settings.buttons))
     return Policy(
-        observations.space(obs),
-        spaces.Discrete(len(settings.buttons)),
-        lambda _: 0.0,
-        optimizer_class=lambda *_, **__: None,  # type: ignore[arg-type]
-        **arguments(settings, obs),
+        observations.space(obs), actions, lambda _: 0.0, **training_arguments(settings, obs)
     )

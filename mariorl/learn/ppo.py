@@ -9,17 +9,18 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnv
-from torch import Tensor
 
 from mariorl.config.settings import Settings
+from mariorl.envs.fast import FastVecEnv
 from mariorl.learn import hardware, losses, optimizer, policy
+from mariorl.learn.collection import Collector
+from mariorl.learn.imitation import Imitation
 from mariorl.learn.optimizer import Optimizer, check_finite
 from mariorl.learn.policy import Policy
 from mariorl.learn.rollouts import Rollouts
 
 RECENT_EPISODES = 60
-
-type Actor = Callable[[Tensor], tuple[Tensor, Tensor, Tensor]]
+_ENDED = np.ones(RECENT_EPISODES, bool)
 
 
 class FastPPO(PPO):
@@ -27,10 +28,9 @@ class FastPPO(PPO):
 
     policy: Policy
     rollout_buffer: Rollouts  # type: ignore[assignment]
-    _last_obs: Any
 
     def __init__(self, env: VecEnv, settings: Settings, seed: int) -> None:
-        obs = "tiles" if settings.teacher else settings.obs
+        is_fast = isinstance(env, FastVecEnv)
         passed = {"n_steps", "batch_size", "n_epochs", "learning_rate", "gamma", "gae_lambda"}
         passed |= {"clip_range", "ent_coef", "vf_coef", "normalize_advantage"}
         torch.manual_seed(seed)  # SB3's own `seed` would also replace the seed of the games
@@ -39,7 +39,8 @@ class FastPPO(PPO):
             env,
             max_grad_norm=settings.max_grad_norm or float("inf"),
             rollout_buffer_class=Rollouts,  # type: ignore[arg-type]
-            policy_kwargs=policy.arguments(settings, obs),
+            rollout_buffer_kwargs={"with_frames": is_fast and settings.obs == "pixels"},
+            policy_kwargs=policy.training_arguments(settings, settings.ppo_game.obs),
             stats_window_size=RECENT_EPISODES,
             device=hardware.device(settings.device),
             **settings.model_dump(include=passed),
@@ -48,8 +49,11 @@ class FastPPO(PPO):
         self.settings = settings
         self.policy.uses_bfloat16 = hardware.uses_bfloat16(settings.precision, self.device)
         self.optimizer: Optimizer = optimizer.build(self.policy, settings, settings.learning_rate)
-        self.policy.optimizer = self.optimizer
+        self.policy.optimizer = self.optimizer  # type: ignore[assignment]
         self.random: Any = np.random.default_rng(seed)
+        self.collector = None
+        if isinstance(env, FastVecEnv):
+            self.collector = Collector(env, self.rollout_buffer, self.random)
 
     def start_learning(self, steps_so_far: int, callback: BaseCallback) -> None:
         """Do what SB3's `learn` does before its loop, for a caller that has a loop of its own."""
@@ -57,34 +61,46 @@ class FastPPO(PPO):
         self._setup_learn(0, callback, reset_num_timesteps=False)
         callback.on_training_start({}, {})
 
-    def collect(self, callback: BaseCallback, actor: Actor) -> bool:
-        """Fill the rollout with an actor's steps; returns false if the callback cut it short."""
-        stored = self.rollout_buffer
-        assert self.env
-        stored.reset()
+    def collect_rollouts(
+        self, env: VecEnv, callback: BaseCallback, rollout_buffer: Any, n_rollout_steps: int
+    ) -> bool:
+        if self.collector is None:
+            return super().collect_rollouts(env, callback, rollout_buffer, n_rollout_steps)
+        return self.collect(callback, draws=self.settings.obs == "pixels")
+
+    def collect(self, callback: BaseCallback, draws: bool, student: Policy | None = None) -> bool:
+        """Play a rollout on the fast engine; returns false if the callback cut it short.
+
+        A pixel `student` can play it in place of PPO's policy, which must then not learn from it.
+        """
+        stored, collector = self.rollout_buffer, self.collector
+        assert collector
         callback.on_rollout_start()
-        for _ in range(self.n_steps):
-            with torch.no_grad():
-                chosen, values, log_probs = actor(torch.as_tensor(self._last_obs).to(self.device))
-            actions = chosen.cpu().numpy()
-            new_obs, rewards, dones, infos = self.env.step(actions)
+        actor, observe = (student, stored.stacks) if student else (self.policy, stored.seen)
+        for step in collector.steps(actor, observe, draws):
             self.num_timesteps += self.n_envs
-            callback.update_locals(locals())
+            callback.update_locals(step)
             if not callback.on_step():
                 return False
-            self._update_info_buffer([i if i.get("true_start") else {} for i in infos], dones)
-            starts: Any = self._last_episode_starts
-            stored.add(self._last_obs, actions[:, None], rewards, starts, values, log_probs)
-            self._last_obs, self._last_episode_starts = new_obs, dones
-        with torch.no_grad():
-            values = self.policy.predict_values(torch.as_tensor(new_obs).to(self.device))
-        stored.compute_returns_and_advantage(values, dones)
+        self._update_info_buffer(list(collector.true_start_endings()[-RECENT_EPISODES:]), _ENDED)
+        if not student:
+            _, values = self.policy.infer(stored.seen(stored.rows_at(self.n_steps)))
+            stored.compute_returns_and_advantage(torch.from_numpy(values), step["dones"])
         callback.on_rollout_end()
         return True
 
-    def go_on_from(self, observations: Any) -> None:
-        """Take the observations of games that were restarted between rollouts."""
-        self._last_obs = observations
+    def save(self, path: Any, exclude: Any = None, include: Any = None) -> None:
+        """Write the learning weights as a stock model, as SB3's `CheckpointCallback` asks."""
+        assert self.env
+        arguments = policy.arguments(self.settings, self.settings.ppo_game.obs)
+        with torch.random.fork_rng(devices=[]):
+            stock = PPO(
+                "MlpPolicy", self.env, n_steps=self.n_steps, batch_size=self.batch_size,
+                policy_kwargs=arguments, device="cpu",
+            )  # fmt: skip
+        stock.policy.load_state_dict(self.policy.state_dict())
+        stock.num_timesteps = self.num_timesteps
+        stock.save(path, exclude, include)
 
     def train(self) -> None:
         for name, value in self.update().items():
@@ -93,7 +109,7 @@ class FastPPO(PPO):
     def update(
         self,
         keep_going: Callable[[], bool] = lambda: True,
-        extra_loss: Callable[[], Tensor | float] = lambda: 0.0,
+        imitation: Imitation | None = None,
     ) -> dict[str, float]:
         """Learn from the rollout, for one minibatch at least; returns the update's statistics."""
         stored, settings, measured = self.rollout_buffer, self.settings, []
@@ -101,22 +117,17 @@ class FastPPO(PPO):
             settings.clip_range, torch.tensor(self.ent_coef), self.vf_coef, self.normalize_advantage
         )
         for rows in stored.shuffled(self.random, self.batch_size, self.n_epochs):
-            loss, statistics = losses.ppo_loss(self.policy, stored.minibatch(rows), weights)
-            self.optimizer.zero_grad()
-            (loss + extra_loss()).backward()
-            if settings.max_grad_norm:
-                torch.nn.utils.clip_grad_norm_(self.policy.parameters(), self.max_grad_norm)
-            self.optimizer.step()
+            shown = imitation.draw(self.random) if imitation else None
+            loss, statistics = losses.ppo_loss(self.policy, stored.minibatch(rows), weights, shown)
+            self.optimizer.descend(loss, settings.max_grad_norm)
             measured.append(statistics)
             if not keep_going():
                 break
         self._n_updates += self.n_epochs
-        explained = 1 - stored.advantages.var() / stored.returns.var().clamp_min(1e-12)
-        size = torch.nn.utils.get_total_norm(self.policy.parameters())
-        *means, explained_variance, norm = torch.cat(
-            (torch.stack(measured).mean(0), torch.stack((explained, size)))
-        ).tolist()
+        size = torch.nn.utils.get_total_norm(self.optimizer.weights)
+        *means, norm = torch.cat((torch.stack(measured).mean(0), size[None])).tolist()
         check_finite(*means, norm)
+        explained_variance = float(1 - stored.advantages.var() / max(stored.returns.var(), 1e-12))
         named = dict(zip(losses.PPO_STATISTICS, means, strict=True))
         return named | {
             "entropy": -named["entropy_loss"],

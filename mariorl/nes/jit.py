@@ -16,8 +16,9 @@ from platformdirs import user_cache_path
 # Kernels allocate nothing, so reference counting is off; it would cost more than they do.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
 _INTERNAL = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_REORDERING = {"reassoc", "contract", "nsz"}
 _PACKAGE = Path(__file__).parent.parent
-_KERNEL_SOURCES = ("nes/*.py", "game/*.py", "envs/kernels.py")
+_KERNEL_SOURCES = ("nes/*.py", "game/*.py", "envs/kernels.py", "learn/kernels.py")
 _linked_functions: list[object] = []
 
 
@@ -61,6 +62,11 @@ def parallel_kernel[F: Callable[..., Any]](function: F) -> F:
     """A `kernel` whose `prange` loop runs on threads."""
     with _our_cache():
         return cast(F, numba.njit(cache=True, nogil=True, parallel=True)(function))
+
+
+def fast_math_subroutine[F: Callable[..., Any]](function: F) -> F:
+    """A `subroutine` whose sums may be reordered, so that they can use vector instructions."""
+    return cast(F, numba.njit(fastmath=_REORDERING, **_INTERNAL)(function))
 
 
 def linked[F: Callable[..., None]](function: F) -> F:

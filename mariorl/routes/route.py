@@ -1,11 +1,15 @@
 """What a route tells the learner: snapshots along it, and waypoints through a maze."""
 
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
+from mariorl.envs.episodes import NO_WAYPOINTS
 from mariorl.game import ram as at
+from mariorl.game import tiles
 from mariorl.game.episode import Waypoint
+from mariorl.game.outcomes import UNFINISHED
 from mariorl.game.tapes import Tape
 from mariorl.nes.jit import records
 from mariorl.nes.state import Array
@@ -29,10 +33,10 @@ def cells(games: Array) -> Array:
     return place
 
 
-def trail_of(tape: Tape) -> Array:
-    """A `Game` every few frames of the tape."""
-    tracer = Tracer(patience=None)
-    return tracer.trail(tracer.start(tape.stage), tape.buttons, SNAPSHOT_FRAMES)
+def trail_of(tape: Tape, waypoints: Array = NO_WAYPOINTS, span: range = range(0)) -> Array:
+    """A `Game` every few frames of the tape, which a span of the waypoints may guide."""
+    tracer = Tracer(None, waypoints)
+    return tracer.trail(tracer.start(tape.stage, span), tape.buttons, SNAPSHOT_FRAMES)
 
 
 def has_wrong_lanes(trail: Array) -> bool:
@@ -66,3 +70,34 @@ def waypoints(trail: Array) -> Array:
         if distance - points[-1][-1] >= _WAYPOINT_SPACING:
             points.append((here["lane"], here["x"], here["y"], distance))
     return np.array(points, records(Waypoint).dtype)
+
+
+def guides(routes: list[Tape]) -> tuple[Array, list[range]]:
+    """The waypoints of all the routes that need them, and each route's span of those."""
+    parts, spans = [NO_WAYPOINTS], []
+    for tape in routes:
+        trail, first = trail_of(tape), sum(map(len, parts))
+        parts.append(waypoints(trail) if has_wrong_lanes(trail) else NO_WAYPOINTS)
+        spans.append(range(first, first + len(parts[-1])) or range(0))
+    return np.concatenate(parts), spans
+
+
+class Path(NamedTuple):
+    """A route without its detours."""
+
+    snapshots: Array
+    tiles: Array
+    """What each snapshot looks like."""
+    buttons: Array
+    """What the route presses after each."""
+
+
+def direct_path(trail: Array) -> Path:
+    """The part of a trail that episodes can start from."""
+    episodes, tracks = trail["episode"], records(tiles.Tracks)[0]
+    episodes["frames_waited"] = 0
+    seen = np.empty((len(trail), tiles.SIZE), np.int16)
+    for ram, buttons, out in zip(trail["console"]["ram"], episodes["buttons"], seen, strict=True):
+        tiles.observe(ram, buttons, tracks, out)
+    path = np.array([i for i in without_detours(trail) if episodes["outcome"][i] == UNFINISHED])
+    return Path(trail[path], seen[path], episodes["buttons"][path + 1])

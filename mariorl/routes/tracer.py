@@ -1,14 +1,14 @@
 """Playing fixed buttons on the fast engine and keeping snapshots, for search and for routes."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import numba
 import numpy as np
 
+from mariorl import machine
 from mariorl.config.settings import GameSettings
 from mariorl.envs import kernels
-from mariorl.envs.episodes import NO_WAYPOINTS, rules_of
-from mariorl.envs.fast import new_game
+from mariorl.envs.episodes import NO_WAYPOINTS, at_boot, rules_of
 from mariorl.game import frames, rules
 from mariorl.nes.canvas import canvases
 from mariorl.nes.state import Array
@@ -20,11 +20,12 @@ class Tracer:
     def __init__(self, patience: int | None, waypoints: Array = NO_WAYPOINTS) -> None:
         self._rules = rules_of(GameSettings(patience=patience))
         self._waypoints = waypoints
-        self._canvases = canvases(numba.get_num_threads())
+        self._canvases = canvases(machine.threads())
 
     def start(self, stage: str, waypoints: range = range(0)) -> Any:
         """The `Game` at the stage's true start."""
-        game = new_game(stage, waypoints)
+        game = at_boot(stage, waypoints)
+        game["at_boot"] = False
         frames.press(game["console"], frames.cartridges()[0], self._canvases[0], 0)
         rules.begin(game["console"]["ram"], game["episode"])
         return game
@@ -35,8 +36,18 @@ class Tracer:
         An episode that ends repeats its last snapshot.
         """
         trails = np.empty((len(starts), buttons.shape[1] // every), starts.dtype)
-        machine = frames.cartridges(), self._canvases, self._rules, self._waypoints
-        kernels.trace(starts, np.array(buttons, np.uint8, order="C"), *machine, trails)
+        rows, threads = (
+            np.array(buttons, np.uint8, order="C"),
+            min(len(self._canvases), len(starts)),
+        )
+
+        def play(thread: int) -> None:
+            share = slice(len(starts) * thread // threads, len(starts) * (thread + 1) // threads)
+            parts = frames.cartridges()[0], self._canvases[thread], self._rules[0], self._waypoints
+            kernels.trace(starts[share], rows[share], parts, trails[share])
+
+        with ThreadPoolExecutor(threads) as pool:  # a call takes milliseconds, so these are cheap
+            list(pool.map(play, range(threads)))
         return trails
 
     def trail(self, start: Any, buttons: bytes, every: int) -> Array:

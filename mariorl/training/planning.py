@@ -48,23 +48,24 @@ def plan(
     if resume:
         resumed = _resumed(folder.find(run), values)
         if here:
-            _device_type(resumed.settings)
+            _check_device(resumed.settings)
         return resumed
     source = folder.find(init) if init else None
     if source:
-        values = _inherited(source.settings(), values)
+        values = _inherited(source, values)
     settings = sources.resolve(values)
     target = Run(Path(run).expanduser()) if run else folder.fresh(settings.stage)
     target.check_unused()
-    if here and _device_type(settings) != "cpu":
-        settings = sources.resolve(values, on_gpu=True)
+    if here:
+        _check_device(settings)
     return Plan(target, settings, init=source)
 
 
-def _device_type(settings: Settings) -> str:
-    from mariorl.learn import hardware  # torch takes seconds to import, so mistakes come first
+def _check_device(settings: Settings) -> None:
+    if settings.device not in ("auto", "cpu"):
+        from mariorl.learn import hardware  # torch takes seconds to import, so mistakes come first
 
-    return hardware.device(settings.device).type
+        hardware.device(settings.device)
 
 
 def _resumed(run: Run, values: sources.Values) -> Plan:
@@ -102,11 +103,16 @@ def _budget(settings: Settings) -> dict[str, Any]:
     return settings.model_dump(include={"steps", "minutes"})
 
 
-def _inherited(old: Settings, values: sources.Values) -> dict[str, Any]:
+def _inherited(source: Run, values: sources.Values) -> dict[str, Any]:
     """A run that starts from another's weights sees and acts as that one does, unless told."""
+    from mariorl.runs import checkpoints
+
+    old = source.settings()
+    # A bundled agent was trained with a teacher, but comes without it.
+    has_teacher = old.teacher and "teacher" in checkpoints.load(source.checkpoint("best")).parts()
     merged = old.model_dump(include=_INHERITED) | dict(values)
     asked, sets = sources.checked(Choices, merged), list(actions.SETS)
     defaults = {"actions": max(old.actions, actions.smallest_set(asked.stages), key=sets.index)}
-    if asked.teacher and "teacher" in values and not old.teacher:
+    if asked.teacher and "teacher" in values and not has_teacher:
         raise InputError("the run given to --init has no teacher to go on with: set teacher=false")
-    return defaults | ({} if old.teacher else {"teacher": False}) | merged
+    return defaults | ({} if has_teacher else {"teacher": False}) | merged

@@ -10,7 +10,6 @@ from mariorl.errors import InputError
 from mariorl.game import tapes
 from mariorl.game.tapes import Tape
 from mariorl.learn import policy
-from mariorl.learn.average import SHARPNESS
 from mariorl.learn.learner import Learner
 from mariorl.routes import explorer
 from mariorl.runs import checkpoints
@@ -72,7 +71,9 @@ def initial_weights(source: Run, settings: Settings) -> dict[str, Tensors]:
         key: checkpoint.part(origin, checkpoints.weights(policy.build(settings, kinds[origin])))
         for key, origin in origins.items()
     }
-    if old.average or old.teacher:  # learning goes on from the policy before it was sharpened
+    if old.average:  # learning goes on from the policy before it was sharpened
         live = parts["student" if settings.teacher else "ppo"]
-        live |= {name: tensor / SHARPNESS for name, tensor in live.items() if "action_net" in name}
+        live |= {
+            name: tensor / old.sharpness for name, tensor in live.items() if "action_net" in name
+        }
     return parts

@@ -34,7 +34,8 @@ def test_train_then_eval_with_no_arguments(cli):
     summary = json.loads(cli("eval", "--episodes", 2, "--json").out)
     keys = "episodes clears clear_rate clear_rate_ci95 mean_reward std_reward outcomes"
     assert {*keys.split(), "distinct_episodes", "step", "protocol"} <= summary.keys()
-    assert (sum(summary["outcomes"].values()), summary["protocol"]["engine"]) == (2, "nespy")
+    assert (sum(summary["outcomes"].values()), summary["protocol"]["engine"]) == (2, "fast")
+    assert summary["episodes_on_nespy"] == 2
     assert (
         "NOT standard: sticky actions at 0" in cli("eval", "--engine", "FAST", "--sticky", "0%").out
     )
@@ -76,11 +77,11 @@ def test_a_route_is_never_shown_as_an_agent_s_play(cli):
 
 
 @pytest.mark.filterwarnings("ignore:You have specified a mini-batch")  # on one core
-def test_bench_s_ratios_are_those_of_its_figures(cli):
+def test_bench_reports_every_figure(cli):
     result = json.loads(cli("bench", "--seconds", 0.05, "--json").out)
-    engines, shares = result["engine_steps_per_second"], result["training"]["pixels"]["time_shares"]
-    assert result["engine_ratio"] == engines["fast"] / engines["nespy"]
-    assert shares.keys() == {"games", "acting", "update", "student", "other"}
+    assert result["engine_steps_per_second"].keys() == {"nespy", "fast", "fast_tiles"}
+    shares = result["training"]["pixels"]["time_shares"]
+    assert shares.keys() == {"games", "acting", "update", "student", "curriculum"}
     assert min(shares.values()) > 0
 
 
@@ -94,7 +95,7 @@ import numpy, stable_baselines3
 policy = stable_baselines3.PPO.load("model.zip", device="cpu").policy
 print(policy.get_distribution(policy.obs_to_tensor(numpy.load("seen.npy"))[0]).distribution.probs.tolist())
 """
-    wanted = mariorl.load(pretrained=True, obs="pixels").policy.action_probs(observations)[0]
+    wanted = mariorl.load(pretrained=True, obs="pixels").policy.action_probs(observations)
     assert np.allclose(json.loads(python("-c", script).stdout), wanted, atol=1e-5)
 
 

@@ -114,6 +114,12 @@ def test_a_run_that_has_lost_its_latest_checkpoint_is_not_started_again(cli, run
     refused(cli, "train --resume", "with --init")
 
 
+def test_a_run_that_has_lost_both_checkpoints_keeps_its_logs(cli, run):
+    for checkpoint in run.glob("*.safetensors"):
+        checkpoint.unlink()
+    refused(cli, "train --resume", "has lost its checkpoints")
+
+
 def test_a_damaged_log(cli, run):
     (run / "episodes.csv").write_text("step,nothing\n1,2\n")
     refused(cli, "train --resume --steps 2048", "is damaged")

@@ -91,17 +91,14 @@ def test_an_unknown_key_names_the_nearest():
 
 
 def test_defaults_follow_the_engine_and_the_hardware(monkeypatch):
-    monkeypatch.setattr(machine, "cores", lambda: 16)
-    plain, gpu = sources.resolve({}), sources.resolve({}, on_gpu=True)
-    reference = sources.resolve({"engine": "nespy"})
-    assert (plain.route, plain.teacher, reference.route, reference.teacher) == (
-        True,
-        True,
-        False,
-        False,
-    )
-    assert (gpu.n_envs, gpu.batch_size) == (4 * plain.n_envs, 4 * plain.batch_size)
+    monkeypatch.setattr(machine, "threads", lambda: 2)
+    plain, reference = sources.resolve({}), sources.resolve({"engine": "nespy"})
+    assert [each.route and each.teacher for each in (plain, reference)] == [True, False]
     assert sources.resolve({"n_envs": 7, "n_steps": 100}).batch_size == 350
+    monkeypatch.setattr(machine, "threads", lambda: 16)
+    large = sources.resolve({})
+    assert (large.n_envs, large.batch_size) == (4 * plain.n_envs, 4 * plain.batch_size)
+    assert sources.resolve({"n_envs": 1024}).batch_size == large.batch_size
 
 
 def test_a_container_s_quota_limits_the_cores(tmp_path):

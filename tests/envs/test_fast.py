@@ -1,3 +1,8 @@
+import copy
+import pickle
+import subprocess
+import sys
+
 import gymnasium
 import numpy as np
 import pytest
@@ -7,7 +12,6 @@ from stable_baselines3.common import env_checker
 import mariorl
 from mariorl import machine
 from mariorl.config.settings import GameSettings
-from mariorl.envs import fast
 from mariorl.envs.episodes import Start
 from mariorl.envs.fast import FastVecEnv
 from mariorl.envs.replay import Replay
@@ -50,10 +54,8 @@ def test_an_episode_s_tape_replays_it():
 
 
 def test_threads_change_nothing(monkeypatch):
-    monkeypatch.setattr(machine, "cores", lambda: 2)
-
     def ram(threads):
-        fast.use_threads(threads)
+        monkeypatch.setattr(machine, "threads", lambda: threads)
         env = mariorl.make_vec_env(5, seed=1)
         env.reset()
         return [env.step(np.full(5, 3 + step % 2))[0] for step in range(20)][-1], env.ram()
@@ -73,3 +75,37 @@ def test_the_gymnasium_environment(obs):
         pass
     assert step[4]["outcome"] == "death"
     assert env.render().shape == (240, 256, 3)
+    assert env.metadata["render_fps"] == 12.5
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_a_copy_of_the_environment_plays_on_as_the_original(clone):
+    original = gymnasium.make("mariorl.gym:Mario-v0")
+    original.reset(seed=0)
+    for _ in range(5):
+        original.step(3)
+
+    def play_on(env):
+        steps = [env.step(3)]
+        while not steps[-1][2] and len(steps) < 100:
+            steps.append(env.step(3))
+        return [(step[0].tobytes(), step[1], step[2], step[4]["x"]) for step in steps]
+
+    copied = play_on(clone(original))
+    assert (copied, copied[-1][2]) == (play_on(original), True)
+
+
+def test_a_script_can_fork_environments_and_can_end_without_closing_them():
+    script = """
+import gymnasium, mariorl
+mariorl.make_vec_env(2).reset()
+envs = gymnasium.make_vec("mariorl.gym:Mario-v0", 2, vectorization_mode="async")
+envs.reset(seed=0)
+print(envs.step([3, 3])[0].shape)
+envs.close()
+left_open = mariorl.make_vec_env(1, engine="nespy")
+"""
+    said = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, timeout=200
+    )
+    assert (said.returncode, said.stdout) == (0, "(2, 4, 84, 84)\n"), said.stderr

@@ -7,8 +7,8 @@ import pytest
 
 from mariorl.config.settings import GameSettings
 from mariorl.envs import observations
-from mariorl.envs.engines import make_vec_env
 from mariorl.envs.episodes import EpisodeSampler
+from mariorl.envs.factory import make_vec_env
 from mariorl.envs.replay import Replay
 from mariorl.game import actions, stages
 from mariorl.game.tapes import Tape

@@ -1,10 +1,12 @@
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
 import mariorl
 from mariorl.config.settings import Protocol
-from mariorl.evaluation import bundle, playing
+from mariorl.envs.emulators import NesPyEmulator
+from mariorl.evaluation import bundle, playing, referee
 from mariorl.evaluation.scores import wilson
 from mariorl.game import stages
 from mariorl.runs import folder
@@ -34,6 +36,19 @@ def test_an_episode_depends_on_neither_the_engine_nor_the_number_of_games(stage,
 
     assert tapes("fast", 1) == tapes("fast", 2) == tapes("nespy", 1)
     assert len(set(tapes("fast", 2))) == 2
+
+
+def test_eval_fails_loudly_if_gym_super_mario_bros_plays_a_tape_differently(cli, run, monkeypatch):
+    assert "2 of the tapes replay on unmodified" in cli("eval", "--episodes", 5).out
+    monkeypatch.setattr(NesPyEmulator, "step", lambda self, buttons: self._env.step(buttons ^ 1))
+    for command in ("eval", "record"):
+        said = cli(command, "--episodes", 1)
+        assert (said.status, said.out, "disagree" in said.err) == (1, "", True)
+
+
+def test_the_tapes_that_are_checked_include_a_clear_and_a_failure():
+    results = [SimpleNamespace(cleared=n != 7, tape=n) for n in range(20)]
+    assert {result.tape for result in referee.sample(results)} == {0, 7}
 
 
 def test_with_no_randomness_every_episode_is_the_same_and_the_summary_says_so(run):
@@ -69,9 +84,9 @@ def test_the_bundled_agents_share_one_recipe():
 def test_the_bundled_agents_play_about_as_well_as_their_results_say():
     clears = promised = 0
     for path in bundle.HOME.iterdir():
-        clears += mariorl.evaluate(path, engine="fast", episodes=3, seed=99)["clears"]
-        promised += 3 * folder.find(path).result()["clear_rate"]
-    assert clears == pytest.approx(promised, rel=0.15)
+        clears += playing.score(mariorl.load(path).play(Protocol(episodes=10, seed=99))).clears
+        promised += 10 * folder.find(path).result()["clear_rate"]
+    assert clears == pytest.approx(promised, rel=0.06)
 
 
 @pytest.mark.long

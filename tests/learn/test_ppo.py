@@ -1,15 +1,19 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
 from stable_baselines3 import PPO
+from stable_baselines3.common.callbacks import CallbackList
 from stable_baselines3.common.logger import Logger
 
-from mariorl.envs.engines import make_vec_env
 from mariorl.envs.episodes import EpisodeSampler
-from mariorl.learn import hardware, networks, optimizer, policy
+from mariorl.envs.factory import make_vec_env
+from mariorl.learn import hardware, networks, policy
 from mariorl.learn.average import WeightAverage
-from mariorl.learn.learner import AfterUpdate, Learner
+from mariorl.learn.learner import Learner
 from mariorl.learn.ppo import FastPPO
+from mariorl.learn.rollouts import Rollouts
 from tests.support import settings
 
 cuda = pytest.param(
@@ -21,9 +25,12 @@ def flat(network):
     return torch.cat([weight.detach().flatten() for weight in network.parameters()])
 
 
-def learn(learner, updates, each=lambda: None):
-    stop = updates * learner.ppo.n_envs * learner.ppo.n_steps
-    learner.learn(0, [AfterUpdate(each, lambda: learner.ppo.num_timesteps <= stop)])
+def iterations(learner, count):
+    """Runs the loop's phases, and yields each iteration's statistics."""
+    learner.ppo.start_learning(0, callback := CallbackList([]))
+    for _ in range(count):
+        learner.collect_rollout(callback)
+        yield learner.update(lambda: True) | learner.distil(lambda: True)
 
 
 @pytest.mark.parametrize("device", ["cpu", cuda])
@@ -51,18 +58,26 @@ def test_one_update_gives_stock_ppo_s_weights(obs, device, monkeypatch):
     )  # fmt: skip
     stock.policy.load_state_dict(ours.policy.state_dict())
     before = flat(ours.policy)
-    for method in ("add", "compute_returns_and_advantage"):  # both buffers get the same rollout
-        both = [getattr(model.rollout_buffer, method) for model in (ours, stock)]
-        monkeypatch.setattr(
-            ours.rollout_buffer, method, lambda *a, both=both, **k: [f(*a, **k) for f in both]
-        )
-    for model in (ours, stock):
-        model.set_logger(Logger(None, []))
-    _, callback = ours._setup_learn(1)
-    ours.collect_rollouts(env, callback, ours.rollout_buffer, chosen.n_steps)
-    assert stock.rollout_buffer.episode_starts[1:].any()
+    stock.set_logger(Logger(None, []))
+    _, callback = stock._setup_learn(1)
+    stock.collect_rollouts(env, callback, theirs := stock.rollout_buffer, chosen.n_steps)
+    assert theirs.episode_starts[1:].any()
+    ours.rollout_buffer = stored = Rollouts(
+        chosen.n_steps, env.observation_space, env.action_space, ours.device, chosen.gamma,
+        chosen.gae_lambda, chosen.n_envs,
+    )  # fmt: skip
+    for time in range(chosen.n_steps):
+        stored.add(
+            theirs.observations[time], theirs.actions[time], theirs.rewards[time],
+            theirs.episode_starts[time], torch.tensor(theirs.values[time, :, None]),
+            torch.tensor(theirs.log_probs[time]),
+        )  # fmt: skip
+    last_values = torch.from_numpy(ours.policy.values(stock._last_obs))
+    stored.compute_returns_and_advantage(last_values, stock._last_episode_starts)
 
-    ours.shuffler = np.random
+    # SB3 numbers its rows game by game, and we time by time.
+    rows = np.arange(stored.actions.size).reshape(stored.actions.shape).T.ravel()
+    ours.random = SimpleNamespace(permutation=lambda size: rows[np.random.permutation(size)])
     for model in (ours, stock):
         np.random.seed(0)
         model.train()
@@ -89,7 +104,7 @@ def test_sampling_follows_the_probabilities():
     network.action_net.bias.data = torch.tensor([0.5, 0.3, 0.1, 0.07, 0.03]).log()
     network.action_net.weight.data.zero_()
     torch.manual_seed(0)
-    chosen = network(torch.zeros(8000, 1024, dtype=torch.int16))[0]
+    chosen = network(torch.zeros(8000, *network.observation_space.shape, dtype=torch.int16))[0]
     assert (chosen.bincount() / 8000).tolist() == pytest.approx(
         [0.5, 0.3, 0.1, 0.07, 0.03], abs=0.02
     )
@@ -97,7 +112,7 @@ def test_sampling_follows_the_probabilities():
 
 def test_the_average_settles_on_the_live_weights_with_a_sharper_head():
     live = policy.build(settings(), "tiles")
-    average = WeightAverage(live)
+    average = WeightAverage(live, rate=0.12, sharpness=2.5)
     for weight in live.parameters():
         weight.data.normal_()
     for _ in range(200):
@@ -106,10 +121,10 @@ def test_the_average_settles_on_the_live_weights_with_a_sharper_head():
     assert torch.allclose(flat(average.policy.value_net), flat(live.value_net), atol=1e-4)
 
 
-def test_muon_evens_out_singular_values():
-    torch.manual_seed(0)
-    matrix = torch.randn(64, 16) * torch.logspace(0, -1, 16)
-    assert 0.6 < torch.linalg.svdvals(optimizer.orthogonalised(matrix)).min() < 1.3
+def test_auto_never_picks_mps(monkeypatch):
+    monkeypatch.setattr(torch.mps, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    assert hardware.device("auto").type == "cpu"
 
 
 def test_bfloat16_is_used_only_where_the_hardware_has_it(monkeypatch):
@@ -120,10 +135,10 @@ def test_bfloat16_is_used_only_where_the_hardware_has_it(monkeypatch):
 
 
 def test_textbook_s_two_learning_rates_are_in_effect():
-    learner = Learner(settings("textbook", n_steps=16, batch_size=16, n_epochs=1), [], (0, 0))
+    learner = Learner(settings("textbook", n_steps=16, batch_size=16, n_epochs=1), [])
     actor, critic = learner.policy.pi_features_extractor, learner.policy.vf_features_extractor
     before = flat(actor), flat(critic)
-    learn(learner, 1)
+    list(iterations(learner, 1))
     # Adam's first step moves a weight by its learning rate at most.
     moves = [
         (flat(net) - old).abs().max().item()
@@ -144,27 +159,30 @@ def test_the_tutorials_networks_have_their_sizes():
 
 @pytest.mark.parametrize("device", ["cpu", cuda])
 def test_ppo_learns_to_get_further(device):
-    learner, progress = Learner(settings(None, obs="tiles", device=device), [], (0, 0)), []
-    learn(
-        learner,
-        24,
-        lambda: progress.append(np.mean([i["progress"] for i in learner.recent] or [0])),
-    )
+    learner = Learner(settings(None, obs="tiles", device=device, n_envs=64), [])
+    progress = [learner.recent_episodes().get("mean_progress", 0) for _ in iterations(learner, 24)]
     assert progress[-1] > 900 > progress[4]
 
 
 @pytest.mark.parametrize("device", ["cpu", cuda])
-def test_a_student_comes_to_agree_with_its_teacher_and_takes_its_turns(device):
-    learner = Learner(settings(device=device), [], (0, 0))
+def test_a_student_comes_to_agree_with_its_teacher_and_its_turns_log_nothing_of_ppo_s(device):
+    learner = Learner(settings(device=device), [])
     for name in ("ppo", "teacher"):
         learner.networks[name].action_net.bias.data[3] = 4
-    learner.anneal(0.5)
-    gaps, turns = [], []
+    learner.anneal(0.9)
+    rows = list(iterations(learner, 10))
+    assert rows[-1]["student_kl"] < rows[0]["student_kl"] / 4
+    assert 0 < sum("approx_kl" in row for row in rows) < len(rows)
 
-    def note():
-        gaps.append(learner.ppo.logger.name_to_value["train/student_kl"])
-        turns.append(learner.ppo.is_playing)
 
-    learn(learner, 10, note)
-    assert gaps[-1] < gaps[0] / 4
-    assert sum(turns) == len(turns) / 2
+def test_the_student_obeys_average_anneal_and_learning_rate():
+    def student(**values):
+        learner = Learner(settings(**values), [])
+        learner.anneal(1.0)
+        rate = learner.distiller.optimizer.param_groups[0]["lr"]
+        return rate, learner.policy is learner.distiller.student
+
+    rate, is_raw = student()
+    assert (is_raw, student(average=False)[1]) == (False, True)
+    assert student(anneal=False)[0] == pytest.approx(rate / settings().final_share)
+    assert student(learning_rate=2 * settings().learning_rate)[0] == pytest.approx(2 * rate)

@@ -1,19 +1,14 @@
-"""The explorer, and what the curriculum makes of its routes."""
+"""The explorer, and the waypoints that are made of its routes."""
 
 import numpy as np
 import pytest
 
-from mariorl.envs.episodes import Result, Start
 from mariorl.envs.replay import Replay
 from mariorl.game import actions, stages
 from mariorl.game.tapes import Tape
-from mariorl.learn.curriculum import Curriculum
-from mariorl.learn.imitation import Imitation
-from mariorl.learn.learner import Learner
-from mariorl.learn.segments import SEGMENT_PIXELS
 from mariorl.routes import explorer, route
 from mariorl.routes.tracer import Tracer
-from tests.support import settings, tape
+from tests.support import tape
 
 
 def explored(stage):
@@ -78,43 +73,3 @@ def test_in_a_maze_the_wrong_lane_does_not_pay(maze):
     unguided = Replay(lap, "fast").finish().episode["progress"]
     assert right > 0.95 * guide["distance"][-1]
     assert wrong < unguided - 300
-
-
-def ended(curriculum, stage, progress, outcome):
-    curriculum.sample(0)
-    result = Result(Start(stage, 0), outcome, 0.0, 1, progress, 0, 0, 0, 0, Tape(stage, b""))
-    curriculum.record(0, result)
-
-
-def test_practice_gathers_before_failures_and_thins_out_with_success():
-    curriculum = Curriculum(("1-1",), [tape("clear-1-1")], games=100, seed=0)
-
-    def practice():
-        dealt = [curriculum.sample(game).snapshot for game in range(100)]
-        return np.array([game["episode"]["progress"] for game in dealt if game is not None])
-
-    at_first = practice()
-    for _ in range(100):
-        ended(curriculum, "1-1", 3121, "clear")
-        ended(curriculum, "1-1", 1400, "death")
-    near = (practice() - 1400) / SEGMENT_PIXELS
-    assert np.mean((near > -4) & (near < 1)) > 0.6
-    assert curriculum.courses["1-1"].clear_rate == pytest.approx(0.5, abs=0.1)
-    assert len(near) < len(at_first) < 100
-
-
-def test_the_stage_that_lags_gets_more_games():
-    curriculum = Curriculum(("1-1", "1-2"), [tape("clear-1-1"), tape("clear-1-2")], games=1, seed=0)
-    for _ in range(200):
-        ended(curriculum, "1-1", 3121, "clear")
-    assert np.mean([curriculum.sample(0).stage == "1-2" for _ in range(400)]) > 0.75
-
-
-def test_imitation_pulls_only_where_the_agent_is_stuck(maze):
-    learner = Learner(settings(obs="tiles", stage="4-4"), [maze], (0, 0))
-    course, loss = learner.curriculum.courses["4-4"], learner.ppo.extra_loss
-    assert isinstance(loss, Imitation)
-    course.failure[:] = 0.3
-    assert loss() == 0
-    course.failure[5] = 1
-    assert loss() > 0

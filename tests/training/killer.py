@@ -8,8 +8,6 @@ import sys
 import time
 from pathlib import Path
 
-import torch._dynamo  # noqa: F401
-
 import mariorl
 from mariorl.training import loop  # noqa: F401
 from mariorl.training.events import Watcher
@@ -27,6 +25,7 @@ def main(run, kills, steps):
     chance, in_a_save = random.Random(0), 0
     settings = {"preset": "smoke", "obs": "tiles", "device": "cpu", "steps": steps}
     settings |= {"checkpoint_seconds": 0, "eval_every": 512, "eval_episodes": 1}
+    settings |= {"obs": "pixels", "route": True, "stage": "1-4"}  # the default recipe
     for kill in range(kills + 1):
         reader, writer = os.pipe()
         if not (child := os.fork()):

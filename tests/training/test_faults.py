@@ -4,6 +4,7 @@ import contextlib
 import multiprocessing
 import os
 import pickle
+import re
 import resource
 import signal
 from pathlib import Path
@@ -33,7 +34,10 @@ def is_running(process):
     return False
 
 
-@pytest.mark.parametrize(("number", "engine"), [(signal.SIGINT, "nespy"), (signal.SIGTERM, "fast")])
+@pytest.mark.parametrize(
+    ("number", "engine"),
+    [(signal.SIGINT, "nespy"), (signal.SIGTERM, "fast"), (signal.SIGHUP, "fast")],
+)
 def test_a_signal_saves_and_leaves_no_process_and_meanwhile_others_can_only_read(
     cli, number, engine
 ):
@@ -43,6 +47,8 @@ def test_a_signal_saves_and_leaves_no_process_and_meanwhile_others_can_only_read
         engine,
         "--set",
         "n_envs=2",
+        "--set",
+        "eval_every=256",
         "--steps",
         "1e9",
         "--run",
@@ -67,6 +73,13 @@ def test_a_signal_saves_and_leaves_no_process_and_meanwhile_others_can_only_read
     assert "train --run 'a b' --resume" in out
     assert mariorl.load("a b", checkpoint="latest").step == 64 * rows_in(Path("a b/metrics.csv"))
     wait_until(lambda: not any(map(is_running, children)), seconds=20)
+
+
+def test_training_outlives_the_reader_of_its_output():
+    with spawn("train", *QUICK_FLAGS, "--run", "a") as trainer:
+        trainer.stdout.close()
+        assert (trainer.wait(timeout=240), trainer.stderr.read()) == (0, "")
+    assert mariorl.load("a").step == 1024
 
 
 def test_a_dead_worker_ends_the_run_with_its_cause():
@@ -120,6 +133,6 @@ def test_a_link_out_of_a_run_is_not_followed(run, tmp_path, name):
 
 def test_a_header_that_claims_a_huge_tensor_is_refused(run):
     data = (run / "best.safetensors").read_bytes()
-    (run / "best.safetensors").write_bytes(data.replace(b"[192,1024]", b"[99999999]", 1))
+    (run / "best.safetensors").write_bytes(re.sub(rb"\[192,\d{4}\]", b"[99999999]", data, count=1))
     with pytest.raises(mariorl.InputError, match="damaged"):
         checkpoints.load(run / "best.safetensors")

@@ -1,22 +1,21 @@
 import json
 import shutil
-import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+from stable_baselines3.common.callbacks import CallbackList
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import mariorl
 from mariorl.config import seeds
-from mariorl.envs.episodes import Result, Start
 from mariorl.evaluation import bundle
-from mariorl.evaluation.scores import Score
 from mariorl.game import tapes
+from mariorl.learn.learner import Learner
 from mariorl.runs import checkpoints, folder, tables
-from mariorl.training import evaluator
-from mariorl.training.events import Watcher
-from tests.support import DATA, QUICK, contents, weights
+from mariorl.training import storage
+from tests.support import QUICK, contents, settings, tape, weights
 
 
 def steps_in(run, table=tables.METRICS):
@@ -73,68 +72,34 @@ def test_resuming_a_finished_run_changes_nothing_and_a_larger_budget_extends_it(
 
 
 def test_an_evaluation_that_was_logged_but_not_saved_is_not_logged_twice(run):
-    latest, parts = checkpoints.load(run / "latest.safetensors"), {}
-    for key, tensor in latest.tensors.items():
-        prefix, _, name = key.partition(".")
-        parts.setdefault(prefix, {})[name] = tensor
+    latest = checkpoints.load(run / "latest.safetensors")
     latest.state.evaluated_step, latest.state.finished = 512, None
-    checkpoints.save(latest.path, latest.state, parts)
+    checkpoints.save(latest.path, latest.state, latest.parts())
     mariorl.train(run=run, resume=True)
     assert steps_in(run, tables.EVALUATIONS) == [512, 1024]
 
 
-def test_a_checkpoint_holds_all_that_a_learner_needs(run):
-    from mariorl.learn.learner import Learner
-    from mariorl.training import storage
+def test_a_learner_that_is_restored_makes_the_same_update_as_the_one_that_was_saved():
+    chosen, run = settings(actions="complex"), folder.Run(Path("a"))
+    saved, restored = (Learner(chosen, [tape("clear-1-1")], step) for step in (0, 1))
 
-    learner = Learner(folder.find(run).settings(), [], (7, 7))
-    stored = checkpoints.load(run / "latest.safetensors")
-    storage.restore(stored, learner)
-    storage.save(folder.Run(run.with_name("copy")), "latest", stored.state, learner)
-    again = checkpoints.load(run.with_name("copy") / "latest.safetensors").tensors
-    assert again.keys() == stored.tensors.keys()
-    assert all(torch.equal(again[key], stored.tensors[key]) for key in again)
+    def update(learner):
+        learner.ppo.random = np.random.default_rng(0)
+        learner.update(lambda: True)
+        learner.distiller.update(learner.ppo.rollout_buffer, learner.ppo.random, lambda: True)
 
-
-def test_after_a_resume_best_is_replaced_only_by_something_better(run):
-    best = checkpoints.load(run / "best.safetensors")
-    best.state.best = (0.95, 2000)
-    checkpoints.save(best.path, best.state, {"policy": {k[7:]: v for k, v in best.tensors.items()}})
-    before = best.path.read_bytes()
-    mariorl.train(run=run, resume=True, steps=1280)
-    assert best.path.read_bytes() == before
-
-
-def test_best_means_clear_rate_and_then_progress():
-    def merit(*episodes):
-        return evaluator.merit(
-            Score([Result(Start("1-1", 0), o, 0, 0, p, 0, 0, 0, 0, None) for o, p in episodes])
-        )
-
-    assert merit(("clear", 3000), ("death", 9)) > merit(("death", 2900), ("death", 2900))
-    assert merit(("clear", 3000), ("death", 90)) > merit(("clear", 3000), ("death", 9))
-
-
-def test_training_stops_at_a_target_that_fresh_seeds_confirm():
-    tiny = {"learning_rate": 1e-9, "target": "50%", "eval_episodes": 4, "eval_every": 128}
-    done = mariorl.train(run="a", init=bundle.best("1-3").path, **QUICK, **tiny)
-    (row,) = tables.EVALUATIONS.read(done.run)
-    assert (done.ending, done.step, row["purpose"], row["episodes"]) == (
-        "target",
-        128,
-        "confirm",
-        100,
-    )
-
-
-def test_minutes_end_a_run():
-    class Late(Watcher):
-        def update(self, row, spent):
-            assert spent < 1 or row["seconds"] >= 60
-
-    done = mariorl.train(run="a", **QUICK, minutes=1, started=-1e9, watcher=Late())
-    assert (done.ending, done.step) == ("minutes", 0)
-    assert mariorl.load("a").step == 0
+    saved.ppo.start_learning(0, callback := CallbackList([]))
+    for _ in range(3):
+        saved.ppo.collect(callback, draws=True)
+        update(saved)
+        saved.move_curriculum()
+    storage.save(run, "latest", checkpoints.TrainState(step=384), saved)
+    storage.restore(checkpoints.load(run.checkpoint("latest")), restored)
+    restored.ppo.rollout_buffer = saved.ppo.rollout_buffer
+    for learner in (saved, restored):
+        update(learner)
+    for name, network in saved.networks.items():
+        torch.testing.assert_close(network.state_dict(), restored.networks[name].state_dict())
 
 
 def test_init_carries_weights_over_to_a_stage_with_more_actions(run):
@@ -169,13 +134,7 @@ def test_the_tutorial_presets_train_on_both_engines(preset, engine):
     assert steps_in(done.run.path, tables.EVALUATIONS) == [8]
 
 
-def test_a_stored_run_of_format_1_opens_resumes_and_moves(tmp_path):
-    with zipfile.ZipFile(DATA / "run-format-1.zip") as archive:
-        archive.extractall(tmp_path / "unpacked")
-    moved = shutil.move(tmp_path / "unpacked", tmp_path / "马里奥 run")
-    agent = mariorl.load(moved, checkpoint="latest")
-    chances, value = agent.policy.action_probs(np.full((1, 1024), 64, np.int16))
-    wanted = json.loads((DATA / "run-format-1.json").read_text())
-    assert [*chances[0], *value] == pytest.approx(wanted["outputs"], abs=1e-4)
-    assert mariorl.train(run=moved, resume=True, steps=agent.step + 128).step == agent.step + 128
-    assert steps_in(moved) == list(range(128, agent.step + 129, 128))
+def test_a_bundled_pixel_agent_can_be_trained_on(tmp_path):
+    copy = shutil.copytree(bundle.best("1-1", "pixels").path, tmp_path / "copy")
+    mariorl.train(run="a", init=copy, preset="smoke", steps=128, learning_rate=1e-9)
+    torch.testing.assert_close(weights("a"), weights(copy, "best").float())

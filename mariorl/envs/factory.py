@@ -1,4 +1,4 @@
-"""Picking an engine."""
+"""Making a vector environment on the engine that the settings name."""
 
 from stable_baselines3.common.vec_env import VecEnv
 
@@ -8,10 +8,8 @@ from mariorl.envs.episodes import EpisodeSampler
 from mariorl.envs.fast import FastVecEnv
 
 
-def make_vec_env(
-    settings: GameSettings, games: int, sampler: EpisodeSampler, both: bool = False
-) -> VecEnv:
-    """Games on the engine that the settings name. `both` is `FastVecEnv`'s."""
+def make_vec_env(settings: GameSettings, games: int, sampler: EpisodeSampler) -> VecEnv:
+    """So many games, which take their episodes from the sampler."""
     if settings.engine == "nespy":
         return nespy.make(settings, games, sampler)
-    return FastVecEnv(settings, games, sampler, both)
+    return FastVecEnv(settings, games, sampler)

@@ -1,0 +1,92 @@
+"""Collecting a rollout on the fast engine, with no Python for any one game or episode."""
+
+from collections.abc import Callable, Iterator, Sequence
+from time import perf_counter
+from typing import Any, overload
+
+import numpy as np
+from torch import Tensor
+
+from mariorl.envs.fast import FastVecEnv
+from mariorl.game.outcomes import CLEAR, OUTCOMES, UNFINISHED
+from mariorl.game.stages import ALL
+from mariorl.learn.policy import Policy
+from mariorl.learn.rollouts import Rollouts
+from mariorl.nes.state import Array
+
+
+class Infos(Sequence[dict[str, Any]]):
+    """SB3's `infos` for some `Step` records. Each is built only if a callback asks for it."""
+
+    def __init__(self, steps: Array) -> None:
+        self._steps = steps
+
+    def __len__(self) -> int:
+        return len(self._steps)
+
+    @overload
+    def __getitem__(self, index: int) -> dict[str, Any]: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Infos": ...
+    def __getitem__(self, index: int | slice) -> "dict[str, Any] | Infos":
+        if isinstance(index, slice):
+            return Infos(self._steps[index])
+        *_, outcome, stage, progress, totals = self._steps[index].item()
+        if outcome == UNFINISHED:
+            return {}
+        _, true_start, _, _, steps, reward = totals
+        return {
+            "episode": {"r": reward, "l": steps, "progress": progress},
+            "is_success": outcome == CLEAR,
+            "true_start": true_start,
+            "stage": ALL[stage],
+            "outcome": OUTCOMES[outcome],
+            "progress": progress,
+        }
+
+
+class Collector:
+    """Steps an engine straight into a rollout, from starts that are laid out once for all of it."""
+
+    def __init__(self, env: FastVecEnv, rollouts: Rollouts, random: np.random.Generator) -> None:
+        self._engine, self._sampler = env.engine, env.sampler
+        self._rollouts, self._random = rollouts, random
+        self._to_restart = np.ones(env.num_envs, bool)
+        self.acting_seconds = 0.0
+        """The time spent in the actor's network so far."""
+
+    def steps(
+        self, actor: Policy, observe: Callable[[slice], Tensor], draws: bool
+    ) -> Iterator[dict[str, Any]]:
+        """Play a rollout, yielding after each step the locals that SB3 gives its callbacks.
+
+        `observe` gives the actor's observations for some rows, and `draws` asks for frames.
+        """
+        engine, stored, games = self._engine, self._rollouts, len(self._to_restart)
+        stored.reset()
+        starts = self._sampler.lay_out(games)
+        engine.restart(self._to_restart, starts, stored.buffers(0, draws))
+        self._to_restart = np.zeros(games, bool)
+        # The largest of the log-probabilities plus Gumbel noise is a sample from them.
+        noise = self._random.gumbel(size=(*stored.actions.shape, actor.action_net.out_features))
+        for time, actions in enumerate(stored.actions):
+            observations, began = observe(stored.rows_at(time)), perf_counter()
+            log_probs, stored.values[time] = actor.infer(observations)
+            self.acting_seconds += perf_counter() - began
+            actions[:] = (log_probs + noise[time]).argmax(1)
+            stored.log_probs[time] = log_probs[np.arange(games), actions]
+            engine.step(actions, starts, stored.buffers(time + 1, draws))
+            step = stored.steps[time]
+            dones = step["outcome"] != UNFINISHED
+            yield {
+                "actions": actions, "rewards": step["reward"], "dones": dones, "infos": Infos(step)
+            }  # fmt: skip
+
+    def true_start_endings(self) -> Infos:
+        """The rollout's finished episodes that were not practice, oldest first."""
+        steps = self._rollouts.steps
+        return Infos(steps[(steps["outcome"] != UNFINISHED) & steps["totals"]["true_start"]])
+
+    def move_curriculum(self) -> None:
+        """Tell the sampler how the rollout went, and hear which games to restart."""
+        self._to_restart = self._sampler.after_rollout(self._engine.slots, self._rollouts.steps)

@@ -1,0 +1,57 @@
+"""A rollout that the kernel writes, against the same games played through the `VecEnv`."""
+
+import numpy as np
+import pytest
+from stable_baselines3.common.callbacks import BaseCallback, CallbackList, CheckpointCallback
+from stable_baselines3.ppo import PPO
+
+import mariorl
+from mariorl.envs.episodes import EpisodeSampler, Start, StartTable
+from mariorl.envs.fast import FastVecEnv
+from mariorl.learn.ppo import FastPPO
+from tests.support import QUICK, settings
+
+
+class OneStart(EpisodeSampler):
+    def sample(self, game):
+        return Start("1-1", game)
+
+    def lay_out(self, games):
+        return StartTable.of({game: self.sample(game) for game in range(games)}, games)
+
+
+@pytest.mark.parametrize(
+    "seen", [{"obs": "tiles"}, {"teacher": False}, {"teacher": False, "screen": "whole"}], ids=str
+)
+def test_observations_rewards_and_endings_are_those_of_the_vector_environment(seen):
+    chosen = settings(**seen, n_envs=2, n_steps=40, patience=60)
+    ppo = FastPPO(FastVecEnv(chosen, 2, OneStart(())), chosen, seed=0)
+    ppo.policy.action_net.bias.data[0] = 4  # mostly standing, so that episodes end often
+    ppo.start_learning(0, callback := CallbackList([]))
+    plain, stored, endings = FastVecEnv(chosen, 2, OneStart(())), ppo.rollout_buffer, 0
+    observations = plain.reset()
+    for _ in range(3):
+        assert ppo.collect_rollouts(ppo.env, callback, stored, 40)
+        for time, actions in enumerate(stored.actions):
+            assert np.array_equal(stored.seen(stored.rows_at(time)), observations)
+            observations, rewards, dones, _ = plain.step(actions)
+            assert np.allclose(stored.steps["reward"][time], rewards)
+            assert np.array_equal(stored.steps["outcome"][time] != 0, dones)
+            endings += dones.sum()
+    assert len(ppo.ep_info_buffer) == endings > 2
+
+
+def test_sb3_s_callbacks_see_every_step_and_episode_and_can_stop_training():
+    class Counting(BaseCallback):
+        episodes = dones = 0
+
+        def _on_step(self):
+            self.episodes += sum("episode" in info for info in self.locals["infos"])
+            self.dones += self.locals["dones"].sum()
+            return self.num_timesteps < 900
+
+    callbacks = [counting := Counting(), CheckpointCallback(200, "saved")]
+    done = mariorl.train(run="a", **QUICK, patience=60, callback=callbacks)
+    assert (done.ending, done.step, counting.n_calls) == ("interrupted", 896, 225)
+    assert counting.episodes == counting.dones > 0
+    assert PPO.load("saved/rl_model_800_steps.zip", device="cpu").num_timesteps == 800

@@ -1,0 +1,103 @@
+"""What real runs claim about their target, their best weights and their time."""
+
+import itertools
+from pathlib import Path
+
+import pytest
+import torch
+
+import mariorl
+from mariorl.evaluation import bundle
+from mariorl.runs import checkpoints, folder, tables
+from mariorl.training import budget
+from mariorl.training.events import Watcher
+from tests.support import QUICK, QUICK_FLAGS, weights
+
+FROZEN = {"learning_rate": 1e-9, "eval_episodes": 4, "eval_every": 128}
+
+
+def good_agent():
+    return bundle.best("1-3").path
+
+
+class Tests(Watcher):
+    __test__ = False
+
+    def __init__(self):
+        self.results = []
+
+    def target_tested(self, episodes, passed):
+        self.results.append(passed)
+
+
+def test_training_stops_at_a_target_that_fresh_seeds_confirm():
+    done = mariorl.train(run="a", init=good_agent(), **QUICK, **FROZEN, target="50%")
+    assert (done.ending, done.step, mariorl.load("a").step) == ("target", 128, 128)
+    episodes = tables.EPISODES.read(done.run)
+    assert len({row["episode"] for row in episodes}) == len(episodes) > 20
+    (row,) = tables.EVALUATIONS.read(done.run)
+    assert row["episodes"] == 4  # the episodes that passed the test are no estimate of the rate
+    assert mariorl.train(run="a", resume=True).was_finished
+
+
+def test_a_failed_test_of_the_target_goes_on_and_is_remembered_across_a_resume():
+    # Never sharpened, it clears most episodes, and so is tested, but by no means all.
+    options = FROZEN | {"eval_episodes": 1, "target": "100%", "steps": 512, "average": False}
+    done = mariorl.train(run="a", init=good_agent(), **QUICK, **options, watcher=(tests := Tests()))
+    assert (done.ending, set(tests.results)) == ("steps", {False})
+    mariorl.train(run="a", resume=True, steps=768, watcher=tests)
+    state = checkpoints.load(Path("a/latest.safetensors")).state
+    assert (state.target_tries, state.confirmed) == (len(tests.results), 0)
+
+
+def replace_agent(path, source):
+    stored, good = checkpoints.load(path), checkpoints.load(source / "best.safetensors")
+    checkpoints.save(path, stored.state, stored.parts() | good.parts())
+
+
+@pytest.mark.parametrize(("good", "best_step"), [("best", 128), ("latest", 256)])
+def test_the_better_of_the_holder_and_the_last_weights_is_kept(good, best_step):
+    options = {"stage": "1-3", "steps": 128, "eval_episodes": 6, "average_rate": 1e-6}
+    mariorl.train(run="a", **QUICK, **options, actions=folder.find(good_agent()).settings().actions)
+    replace_agent(Path(f"a/{good}.safetensors"), good_agent())
+    mariorl.train(run="a", resume=True, steps=256)
+    assert mariorl.load("a").step == best_step
+
+
+def test_best_weights_that_were_deleted_come_back(run):
+    (run / "best.safetensors").unlink()
+    assert mariorl.train(run=run, resume=True).step == 1024
+    assert torch.equal(weights(run, "best"), weights(run))
+    assert [row["step"] for row in tables.EVALUATIONS.read(folder.find(run))] == [512, 1024]
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """A clock for the budget that moves on by a tenth of a second whenever it is read."""
+    ticks = itertools.count()
+    monkeypatch.setattr(budget, "time", type("Clock", (), {"monotonic": lambda: next(ticks) / 10}))
+
+
+def test_minutes_end_a_run_in_time_even_in_the_middle_of_its_last_evaluation(clock):
+    done = mariorl.train(run="a", **QUICK, minutes=0.5, eval_every=10**6, started=0)
+    assert (done.ending, mariorl.load("a").step) == ("minutes", done.step)
+    assert done.step > 0
+    assert 28 < done.seconds < 31
+
+
+def test_minutes_that_run_out_in_the_search_are_a_failure_and_count(cli):
+    said = cli("train", *QUICK_FLAGS, "--set", "route=true", "--minutes", 1e-4, "--run", "a")
+    assert (said.status, "0 of 1 routes" in said.err) == (1, True)
+    assert not Path("a/best.safetensors").exists()
+    assert checkpoints.load(Path("a/latest.safetensors")).state.seconds > 0.006
+
+
+def test_a_search_that_is_interrupted_counts_and_resumes():
+    class Impatient(Watcher):
+        def phase(self, doing):
+            raise KeyboardInterrupt
+
+    options = QUICK | {"stage": "1-4", "route": True, "steps": 128}
+    first = mariorl.train(run="a", **options, watcher=Impatient(), started=-1000.0)
+    second = mariorl.train(run="a", resume=True)
+    assert (first.ending, second.ending, second.seconds > 1000) == ("interrupted", "steps", True)
