@@ -4,7 +4,7 @@ Sound is write-only on the console, so it is left out.
 """
 
 from mariorl.nes import ppu as clock
-from mariorl.nes.jit import inline, subroutine
+from mariorl.nes.jit import inline, linked
 from mariorl.nes.state import RAM_BYTES, Canvas, Cartridge, Console, Ppu
 
 RAM_END = 0x2000
@@ -17,6 +17,9 @@ CONTROLLER_1 = 0x4016
 CONTROLLER_2 = 0x4017
 OPEN_BUS = 0x40
 DMA_CYCLES = 513
+# The loop that waits on the picture unit: LDA status, AND #bits, then BEQ or BNE to the LDA.
+AND_IMMEDIATE, BNE, BEQ, BACK_TO_THE_LOAD = 0x29, 0xD0, 0xF0, 0xF9
+POLL_CYCLES = 9
 
 STEP_BY_ROW = 0x04  # in the control register
 NAMETABLES_START = 0x2000
@@ -85,7 +88,7 @@ def _write_ppu(ppu: Ppu, register: int, value: int) -> None:
         ppu.second_write = not ppu.second_write
 
 
-@subroutine
+@linked
 def read(console: Console, cartridge: Cartridge, canvas: Canvas, address: int, cycle: int) -> int:
     """Read a register during `cycle`."""
     if address < PPU_END:
@@ -106,7 +109,7 @@ def read(console: Console, cartridge: Cartridge, canvas: Canvas, address: int, c
     return OPEN_BUS if address == CONTROLLER_2 else 0
 
 
-@subroutine
+@linked
 def write(
     console: Console, cartridge: Cartridge, canvas: Canvas, address: int, value: int, cycle: int
 ) -> int:
@@ -126,3 +129,24 @@ def write(
         if not console.strobe:
             console.button_latch = console.buttons
     return 0
+
+
+@linked
+def cycles_of_polling(
+    console: Console, cartridge: Cartridge, canvas: Canvas, after: int, status: int, cycle: int
+) -> int:
+    """How long a loop that has just read `status` would go round before anything can change.
+
+    `after` is the address that follows the load. The result is 0 if there is no such loop.
+    """
+    program = cartridge.program
+    if (
+        program[after] != AND_IMMEDIATE
+        or program[after + 2] != (BNE if status & program[after + 1] else BEQ)
+        or program[after + 3] != BACK_TO_THE_LOAD
+        or (after - 3 ^ after + 4) & 0xFF00
+        or status != console.ppu.status
+    ):
+        return 0
+    quiet = min(console.cpu.limit, clock.next_status_change(console.ppu, cartridge)) - 1 - cycle
+    return max(quiet, 0) // POLL_CYCLES * POLL_CYCLES

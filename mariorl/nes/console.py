@@ -3,7 +3,9 @@
 from typing import Any
 
 from mariorl.nes import cpu, picture, ppu
+from mariorl.nes.instructions import NO_INTERRUPTS
 from mariorl.nes.jit import linked, records
+from mariorl.nes.opcodes import RESET_VECTOR
 from mariorl.nes.state import Canvas, Cartridge, Console
 
 # Half a cycle longer than a picture, so a frame's end drifts down the screen, as in nes-py.
@@ -14,11 +16,11 @@ STACK_AT_POWER_ON = 0xFD
 def power_on(cartridges: Any) -> Any:
     """A one-element array of `Console`, about to run its first instruction."""
     consoles = records(Console)
-    low, high = cartridges["program"][0, cpu.RESET_VECTOR : cpu.RESET_VECTOR + 2].tolist()
+    low, high = cartridges["program"][0, RESET_VECTOR : RESET_VECTOR + 2].tolist()
     consoles["cpu"]["pc"] = low | high << 8
     consoles["cpu"]["stack"] = STACK_AT_POWER_ON
     consoles["cpu"]["result"] = 1
-    consoles["cpu"]["other_flags"] = cpu.NO_INTERRUPTS
+    consoles["cpu"]["other_flags"] = NO_INTERRUPTS
     consoles["ppu"]["line"] = ppu.PRE_RENDER_LINE
     consoles["ppu"]["mask"] = (
         picture.SHOW_ALL | picture.BACKGROUND_AT_EDGE | picture.SPRITES_AT_EDGE
@@ -40,4 +42,4 @@ def run_frame(console: Console, cartridge: Cartridge, canvas: Canvas, buttons: i
         ppu.catch_up(console.ppu, cartridge, canvas, min(event, end - 1))
         if console.ppu.nmi_pending:
             console.ppu.nmi_pending = False
-            cpu.take_nmi(console, cartridge)
+            cpu.take_nmi(console, cartridge, canvas)

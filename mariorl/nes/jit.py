@@ -1,45 +1,81 @@
-"""How kernels are compiled and cached, and the few things that Numba lacks for an emulator."""
+"""How kernels are compiled and cached, and how they share records with Python."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+import inspect
+import pickle
+import sys
+from collections.abc import Callable
+from functools import cache as once
 from pathlib import Path
 from typing import Any, cast, get_args, get_type_hints
 
 import llvmlite.binding
 import numba
 import numpy as np
-from numba.core import cgutils, types
+from llvmlite import ir
+from numba.core import cgutils, serialize, types
+from numba.core.caching import NullCache
+from numba.core.ccallback import CFunc
+from numba.core.compiler import CompileResult
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic
-from platformdirs import user_cache_path
+
+from mariorl.nes import cache
 
 # Kernels allocate nothing, so reference counting is off; it would cost more than they do.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
 _INTERNAL = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 _REORDERING = {"reassoc", "contract", "nsz"}
-_PACKAGE = Path(__file__).parent.parent
+# In the order of the layers: a kernel calls only what is in its own entry or an earlier one.
 _KERNEL_SOURCES = ("nes/*.py", "game/*.py", "envs/kernels.py", "learn/kernels.py")
-_linked_functions: list[object] = []
+_linked_functions: dict[str, Any] = {}
 
 
-def _cache_folder() -> Path:
-    """Numba notices edits only to a kernel's own file, so the name hashes all that they call."""
-    files = sorted(file for pattern in _KERNEL_SOURCES for file in _PACKAGE.glob(pattern))
-    digest = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
-    return user_cache_path("mariorl") / digest[:16]
+def host() -> tuple[str, str, str]:
+    """The triple, the name and the features of the CPU for which Numba compiles."""
+    triple, name, features = cpu_target.target_context.codegen().magic_tuple()
+    return triple, name, features
 
 
-CACHE_FOLDER = _cache_folder()
+@once
+def _sources_digest(file: Path) -> str:
+    """A hash of a kernel's own file, and of all that it may call."""
+    called = []
+    for pattern in _KERNEL_SOURCES:
+        called.append(pattern)
+        if file in cache.PACKAGE.glob(pattern):
+            break
+    return cache.source_digest(*called) + hashlib.sha256(file.read_bytes()).hexdigest()
 
 
-@contextmanager
-def _our_cache() -> Iterator[None]:
-    config: Any = numba.config
-    theirs, config.CACHE_DIR = config.CACHE_DIR, str(CACHE_FOLDER)
-    try:
-        yield
-    finally:
-        config.CACHE_DIR = theirs
+class _KernelCache(NullCache):  # type: ignore[misc]
+    """Keeps a function's compiled forms in `cache`.
+
+    Numba's own cache notices edits only to a function's own file, and raises an exception when a
+    file is damaged or no folder can be written.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._name = f"{function.__module__}.{function.__name__}"
+        self._sources = _sources_digest(Path(inspect.getfile(function)))
+
+    def _path(self, signature: Any) -> Path:
+        tools = sys.version, numba.__version__, llvmlite.__version__, np.__version__
+        return cache.path_of(self._name, self._sources, str(signature), tools, host())
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        data = cache.read(self._path(signature))
+        return None if data is None else CompileResult._rebuild(context, *pickle.loads(data))
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        if not compiled.library.has_dynamic_globals:  # such addresses hold in this process only
+            cache.write(self._path(signature), serialize.dumps(compiled._reduce()))
+
+
+def _cached(compiled: Any, function: Callable[..., Any]) -> Any:
+    compiled._cache = _KernelCache(function)
+    return compiled
 
 
 def inline[F: Callable[..., Any]](function: F) -> F:
@@ -54,14 +90,12 @@ def subroutine[F: Callable[..., Any]](function: F) -> F:
 
 def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile a function that Python calls, and keep it on disk."""
-    with _our_cache():
-        return cast(F, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+    return cast(F, _cached(numba.njit(nogil=True, **_OPTIONS)(function), function))
 
 
 def parallel_kernel[F: Callable[..., Any]](function: F) -> F:
     """A `kernel` whose `prange` loop runs on threads."""
-    with _our_cache():
-        return cast(F, numba.njit(cache=True, nogil=True, parallel=True)(function))
+    return cast(F, _cached(numba.njit(nogil=True, parallel=True)(function), function))
 
 
 def fast_math_subroutine[F: Callable[..., Any]](function: F) -> F:
@@ -69,20 +103,27 @@ def fast_math_subroutine[F: Callable[..., Any]](function: F) -> F:
     return cast(F, numba.njit(fastmath=_REORDERING, **_INTERNAL)(function))
 
 
-def linked[F: Callable[..., None]](function: F) -> F:
-    """Compile a function once, for kernels to call by address.
+def linked[F: Callable[..., int | None]](function: F) -> F:
+    """Compile a function once, for kernels and translated code to call by address.
 
-    Numba otherwise optimises a callee again inside each caller, at every level, which for the
-    interpreter adds up to minutes. Parameters are records or integers.
+    Numba otherwise optimises a callee again inside each caller, at every level. Parameters are
+    records or integers.
     """
-    hints = [hint for name, hint in get_type_hints(function).items() if name != "return"]
-    signature = types.void(*(numba.from_dtype(dtype_of(hint)) for hint in hints))
-    with _our_cache():
-        compiled = numba.cfunc(signature, cache=True, **_OPTIONS)(function)
-    _linked_functions.append(compiled)
-    symbol = f"mariorl_{function.__name__}"
+    hints = get_type_hints(function)
+    returned = types.int64 if hints.pop("return") is int else types.void
+    parameters = tuple(numba.from_dtype(dtype_of(hint)) for hint in hints.values())
+    compiled = _cached(CFunc(function, (parameters, returned), {}, _OPTIONS), function)
+    compiled.compile()
+    symbol = f"{function.__module__}.{function.__name__}".replace(".", "_")
+    _linked_functions[symbol] = compiled
     llvmlite.binding.add_symbol(symbol, compiled.address)
-    return cast(F, types.ExternalFunction(symbol, signature))
+    return cast(F, types.ExternalFunction(symbol, returned(*parameters)))
+
+
+def address_of(function: Any) -> int:
+    """Where the machine code of a `linked` function starts."""
+    address: int = _linked_functions[function.symbol].address
+    return address
 
 
 def dtype_of(hint: Any) -> np.dtype[Any]:
@@ -112,50 +153,18 @@ def _copy(_: Any, target: Any, source: Any) -> Any:
     return types.void(source, source), emit
 
 
-def _local_like(_: Any, record: Any) -> Any:
-    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        words = cgutils.alloca_once(builder, cgutils.intp_t, size=-(-record.size // 8))
-        return builder.bitcast(words, arguments[0].type)
+def _call(_: Any, address: Any, arguments: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        passed = cgutils.unpack_tuple(builder, values[1])
+        callee = ir.FunctionType(ir.VoidType(), [value.type for value in passed])
+        builder.call(builder.inttoptr(values[0], callee.as_pointer()), passed)
+        return context.get_dummy_value()
 
-    return record(record), emit
+    return types.void(types.int64, arguments), emit
 
 
 copy: Any = intrinsic(_copy)
 """`copy(target, source)` overwrites a record in one block; assignment goes byte by byte."""
 
-local_like: Any = intrinsic(_local_like)
-"""A record of the same type on the stack, from where the compiler moves it into registers."""
-
-
-def switch(function: Any, cases: Mapping[int, tuple[int, ...]], otherwise: tuple[int, ...]) -> Any:
-    """Build `dispatch(key, arguments)`, which calls `function(*cases[key], *arguments)`.
-
-    Each case passes constants to an `inline` function, so the compiler keeps only the branches
-    that the case takes, and `dispatch` is a single jump table.
-    """
-
-    rows = sorted({*cases.values(), otherwise})
-
-    def dispatch(typing: Any, key: Any, arguments: Any) -> Any:
-        callee = typing.resolve_value_type(function)
-        constants = [types.int64 for _ in otherwise]
-        signature = callee.get_call_type(typing, (*constants, *arguments), {})
-
-        def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-            call = context.get_function(callee, signature)
-            rest = cgutils.unpack_tuple(builder, values[1])
-            blocks = {row: builder.append_basic_block() for row in rows}
-            done = builder.append_basic_block()
-            table = builder.switch(values[0], blocks[otherwise])
-            for number, row in cases.items():
-                table.add_case(number, blocks[row])
-            for row, block in blocks.items():
-                builder.position_at_end(block)
-                call(builder, [*(context.get_constant(types.int64, c) for c in row), *rest])
-                builder.branch(done)
-            builder.position_at_end(done)
-            return context.get_dummy_value()
-
-        return types.void(types.int64, arguments), emit
-
-    return intrinsic(dispatch)
+call: Any = intrinsic(_call)
+"""`call(address, arguments)` runs a C function with a tuple of records and integers."""

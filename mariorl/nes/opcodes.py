@@ -1,11 +1,14 @@
 """The 6502's documented instruction set, as a table."""
 
 from enum import IntEnum
+from typing import Any
+
+NMI_VECTOR, RESET_VECTOR, BREAK_VECTOR = 0xFFFA, 0xFFFC, 0xFFFE
 
 Mode = IntEnum("Mode", "NONE IMM ZP ZPX ZPY ABS ABSX ABSY INDX INDY IND")
 """Where the operand is. NONE covers implied operands and the accumulator."""
 
-# Ordered in groups, which the interpreter tells apart by range.
+# Ordered in groups, which are told apart by range.
 Op = IntEnum(
     "Op",
     "LDA LDX LDY ORA AND EOR ADC SBC CMP CPX CPY BIT "
@@ -15,6 +18,8 @@ Op = IntEnum(
     "JMP JSR RTS RTI BRK PHA PLA PHP PLP "
     "TAX TAY TXA TYA TSX TXS INX INY DEX DEY CLC SEC CLI SEI CLV CLD SED NOP",
 )
+BRANCHES = frozenset(op for op in Op if Op.BPL <= op <= Op.BEQ)
+JUMPS = frozenset(op for op in Op if Op.JMP <= op <= Op.BRK)
 
 type Instruction = tuple[Op, Mode, int]  # with its cycles, before any penalty
 
@@ -65,3 +70,15 @@ INSTRUCTIONS: dict[int, Instruction] = {
     for op, base in bases.items()
     for mode, (offset, cycles) in modes.items()
 }
+UNDOCUMENTED: Instruction = (Op.NOP, Mode.NONE, 2)
+
+LENGTHS = {
+    Mode.NONE: 1, Mode.IMM: 2, Mode.ZP: 2, Mode.ZPX: 2, Mode.ZPY: 2, Mode.INDX: 2, Mode.INDY: 2,
+    Mode.ABS: 3, Mode.ABSX: 3, Mode.ABSY: 3, Mode.IND: 3,
+}  # fmt: skip
+"""The bytes of an instruction, with its opcode."""
+
+
+def branch_target(after: Any, offset: Any) -> Any:
+    """Where a branch leads, from the address after it and its operand, which is a signed byte."""
+    return after + (offset ^ 0x80) - 0x80 & 0xFFFF

@@ -5,7 +5,7 @@ idle one, and 20 of vertical blank.
 """
 
 from mariorl.nes import picture
-from mariorl.nes.jit import inline, subroutine
+from mariorl.nes.jit import inline, linked, subroutine
 from mariorl.nes.picture import SHOW_ALL, SHOW_BACKGROUND
 from mariorl.nes.state import SCREEN_HEIGHT, SCREEN_WIDTH, Canvas, Cartridge, Ppu
 
@@ -95,7 +95,7 @@ def _skip_lines(ppu: Ppu, dots: int) -> int:
     return lines * DOTS_PER_LINE
 
 
-@subroutine
+@linked
 def catch_up(ppu: Ppu, cartridge: Cartridge, canvas: Canvas, cycle: int) -> None:
     """Run every dot that comes before the CPU's work in `cycle`."""
     remaining = (cycle + 1) * DOTS_PER_CYCLE - ppu.dots

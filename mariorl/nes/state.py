@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
+ADDRESSES = 0x10000
 RAM_BYTES = 0x800
 SCREEN_HEIGHT = 240
 SCREEN_WIDTH = 256
@@ -24,6 +25,7 @@ class Cpu:
     result: int  # zero when its low byte is 0; negative when bit 7 or 8 is set
     other_flags: int  # overflow, decimal, interrupt and break, at their places in the status byte
     cycle: int  # when the next instruction runs, counted from power-on
+    limit: int  # the cycle up to which it is running, or last ran
 
 
 class Ppu:
@@ -60,14 +62,28 @@ class Console:
     strobe: bool
 
 
+class Code:
+    """The addresses of the machine code that runs a cartridge. They hold in one process only."""
+
+    run: int
+    take_nmi: int
+    # The functions of `bus` that the machine code calls.
+    read: int
+    write: int
+    cycles_of_polling: int
+    by_opcode: Annotated[Array, np.int64, 256]  # the interpreter
+    by_address: Annotated[Array, np.int64, ADDRESSES]  # a block, or else the interpreter
+
+
 class Cartridge:
-    """A ROM without a mapper, with vertical mirroring. All consoles share one."""
+    """A ROM without a mapper, with vertical mirroring. The consoles of a process share it."""
 
     # Indexed by CPU address, with room for the operand of an instruction at the very end.
-    program: Annotated[Array, np.uint8, 0x10008]
+    program: Annotated[Array, np.uint8, ADDRESSES + 8]
     patterns: Annotated[Array, np.uint8, 0x2000]
     # Row r of tile t, at 8t + r, as eight bytes of one pixel each, leftmost lowest.
     tile_rows: Annotated[Array, np.int64, 0x1000]
+    code: Code
 
 
 class Canvas:

@@ -1,0 +1,52 @@
+"""Compiled code on disk. The cache only saves time, so none of its failures is an error.
+
+A file starts with a checksum of the rest. One that is missing, unreadable or damaged is compiled
+again and replaced, and one that cannot be written is left out.
+"""
+
+import hashlib
+import uuid
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+FOLDER = user_cache_path("mariorl")
+PACKAGE = Path(__file__).parent.parent
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
+_NAME_DIGITS = 24
+
+
+@cache
+def source_digest(*patterns: str) -> str:
+    """A hash of the package's files that match the glob patterns."""
+    files = sorted(file for pattern in patterns for file in PACKAGE.glob(pattern))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+
+
+def path_of(name: str, *key: object) -> Path:
+    """The file for something compiled. The key holds all that its contents depend on."""
+    return FOLDER / f"{name}-{hashlib.sha256(repr(key).encode()).hexdigest()[:_NAME_DIGITS]}"
+
+
+def read(path: Path) -> bytes | None:
+    """What was written to the path, or None unless all of it is there."""
+    try:
+        stored = path.read_bytes()
+    except OSError:
+        return None
+    checksum, data = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
+    return data if hashlib.sha256(data).digest() == checksum else None
+
+
+def write(path: Path, data: bytes) -> None:
+    """Replace a file atomically if that is possible. Several processes may do so at once."""
+    partial = path.with_name(f".partial-{uuid.uuid4().hex}")
+    with suppress(OSError):
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            partial.write_bytes(hashlib.sha256(data).digest() + data)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
