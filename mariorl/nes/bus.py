@@ -5,6 +5,7 @@ Sound is write-only on the console, so it is left out.
 
 from mariorl.nes import ppu as clock
 from mariorl.nes.jit import inline, linked
+from mariorl.nes.registers import STEP_BY_ROW, VBLANK
 from mariorl.nes.state import RAM_BYTES, Canvas, Cartridge, Console, Ppu
 
 RAM_END = 0x2000
@@ -21,7 +22,6 @@ DMA_CYCLES = 513
 AND_IMMEDIATE, BNE, BEQ, BACK_TO_THE_LOAD = 0x29, 0xD0, 0xF0, 0xF9
 POLL_CYCLES = 9
 
-STEP_BY_ROW = 0x04  # in the control register
 NAMETABLES_START = 0x2000
 PALETTE_START = 0x3F00
 VIDEO_MIRROR = 0x3FFF
@@ -93,10 +93,10 @@ def read(console: Console, cartridge: Cartridge, canvas: Canvas, address: int, c
     """Read a register during `cycle`."""
     if address < PPU_END:
         ppu = console.ppu
-        clock.catch_up(ppu, cartridge, canvas, cycle)
+        clock.catch_up_for_access(ppu, cartridge, canvas, cycle)
         if address & PPU_MIRROR == STATUS:
             status = ppu.status
-            ppu.status &= ~clock.VBLANK
+            ppu.status &= ~VBLANK
             ppu.second_write = False
             return status
         return _read_video(ppu, cartridge) if address & PPU_MIRROR == DATA else 0
@@ -116,10 +116,10 @@ def write(
     """Write a register during `cycle`; returns the cycles for which that halts the CPU."""
     ppu = console.ppu
     if address < PPU_END:
-        clock.catch_up(ppu, cartridge, canvas, cycle)
+        clock.catch_up_for_access(ppu, cartridge, canvas, cycle)
         _write_ppu(ppu, address & PPU_MIRROR, value)
     elif address == SPRITE_DMA:
-        clock.catch_up(ppu, cartridge, canvas, cycle)
+        clock.catch_up_for_access(ppu, cartridge, canvas, cycle)
         page, first = value << 8 & RAM_BYTES - 1, ppu.sprite_address
         for offset in range(256):
             ppu.sprites[first + offset & 0xFF] = console.ram[page + offset]

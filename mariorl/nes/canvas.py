@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from mariorl.nes.jit import records
+from mariorl.nes.simd import LANES
 from mariorl.nes.state import SCREEN_HEIGHT, SCREEN_WIDTH, Array, Canvas
 
 RGB = np.frombuffer(
@@ -35,9 +36,11 @@ def canvases(
 ) -> Any:
     """An array of `Canvas` that keep the given lines and columns, both in rising order."""
     made = records(Canvas, count)
-    made["row_of_line"] = -1
-    made["row_of_line"][:, lines] = np.arange(len(lines))
+    made["lines"][:, : len(lines)] = lines
     made["columns"][:, : len(columns)] = columns
-    made["width"] = len(columns)
+    made["rows_above"] = np.searchsorted(lines, np.arange(SCREEN_HEIGHT + 1))
+    made["columns_before"] = np.searchsorted(columns, np.arange(SCREEN_WIDTH + 1))
+    is_unwanted = np.isin(ALL_COLUMNS, columns, invert=True).reshape(-1, LANES)
+    made["picks"] = np.argsort(is_unwanted, stable=True).ravel()
     made["shades"] = shades
     return made

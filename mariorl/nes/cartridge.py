@@ -11,6 +11,7 @@ from mariorl.nes.state import Cartridge
 HEADER_BYTES = 16
 PROGRAM_START = 0x8000
 PROGRAM_BYTES = 0x8000
+TILE_BYTES = 16
 
 
 def load(image: bytes, translate: bool = True) -> Any:
@@ -25,5 +26,6 @@ def load(image: bytes, translate: bool = True) -> Any:
     cartridge["program"][0, PROGRAM_START : PROGRAM_START + PROGRAM_BYTES] = data[:PROGRAM_BYTES]
     cartridge["patterns"] = patterns
     cartridge["tile_rows"] = (planes[:, 0] | planes[:, 1] << 1).view("<i8").ravel()
+    cartridge["is_blank"] = ~patterns.reshape(-1, TILE_BYTES).any(axis=1)
     cpu.link(cartridge[0], translate)
     return cartridge

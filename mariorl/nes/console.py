@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mariorl.nes import cpu, picture, ppu
+from mariorl.nes import cpu, ppu, registers
 from mariorl.nes.instructions import NO_INTERRUPTS
 from mariorl.nes.jit import linked, records
 from mariorl.nes.opcodes import RESET_VECTOR
@@ -23,7 +23,7 @@ def power_on(cartridges: Any) -> Any:
     consoles["cpu"]["other_flags"] = NO_INTERRUPTS
     consoles["ppu"]["line"] = ppu.PRE_RENDER_LINE
     consoles["ppu"]["mask"] = (
-        picture.SHOW_ALL | picture.BACKGROUND_AT_EDGE | picture.SPRITES_AT_EDGE
+        registers.SHOW_ALL | registers.BACKGROUND_AT_EDGE | registers.SPRITES_AT_EDGE
     )
     consoles["strobe"] = True
     return consoles

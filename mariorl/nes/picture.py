@@ -1,149 +1,159 @@
-"""Pixels: the background, the sprites, and where sprite 0 meets the background.
+"""Drawing a rectangle of the screen, during which no register changes.
 
-Everything here covers a span of one line, during which no register changes. Sprites are 8x8.
+For each line that the canvas wants, the background is laid out as palette entries. The wanted
+columns are picked from those and shaded, 16 at a time, and then the sprites are painted over them.
 """
 
 import numpy as np
 
-from mariorl.nes.jit import inline, subroutine
-from mariorl.nes.state import Canvas, Cartridge, Ppu
+from mariorl.nes import patterns, scroll
+from mariorl.nes.jit import inline, linked
+from mariorl.nes.patterns import COLOUR_BITS
+from mariorl.nes.registers import BACKGROUND_AT_EDGE, SHOW_BACKGROUND, SHOW_SPRITES, SPRITES_AT_EDGE
+from mariorl.nes.simd import LANES, look_up, store_word
+from mariorl.nes.state import (
+    SCREEN_WIDTH,
+    SPRITES_PER_LINE,
+    TILES_TOUCHED,
+    Canvas,
+    Cartridge,
+    Ppu,
+)
 
-# The control register.
-SPRITE_TABLE = 0x08
-BACKGROUND_TABLE = 0x10
-# The mask register.
-BACKGROUND_AT_EDGE = 0x02
-SPRITES_AT_EDGE = 0x04
-SHOW_BACKGROUND = 0x08
-SHOW_SPRITES = 0x10
-SHOW_ALL = SHOW_BACKGROUND | SHOW_SPRITES
-EDGE_PIXELS = 8
-# A sprite's four bytes, and the bits of its attributes.
-SPRITE_Y, SPRITE_TILE, SPRITE_ATTRIBUTES, SPRITE_X = range(4)
-BEHIND_BACKGROUND = 0x20
-FLIP_X = 0x40
-FLIP_Y = 0x80
-SPRITES_PER_LINE = 8
-# The scroll position within a video address.
-COARSE_X = 0x001F
-NAMETABLE_X = 0x0400
-ATTRIBUTE_TABLE = 0x3C0
-# A pixel while a line is composed: a palette entry, and whether a sprite has claimed it.
-COLOUR_BITS = 0x03
-SPRITE_PALETTES = 0x10
-ENTRY_BITS = 0x1F
-CLAIMED = 0x80
-LOW_BIT_OF_EACH_PIXEL = 0x0101010101010101
+SPRITE_PALETTES = 0x10  # their first entry
+EACH_PIXEL = 0x0101010101010101
 
 
 @inline
-def move_right(address: int, tiles: int) -> int:
-    """The video address some tiles to the right, running on into the next nametable."""
-    column = (address & COARSE_X) + tiles
-    return (address & ~COARSE_X | column & COARSE_X) ^ (column << 5 & NAMETABLE_X)
+def _shade_palette(ppu: Ppu, canvas: Canvas) -> None:
+    """The transparent entry of every palette shows the backdrop."""
+    for entry in range(len(ppu.palette)):
+        colour = ppu.palette[entry if entry & COLOUR_BITS else 0]
+        canvas.scratch.shades[entry] = canvas.shades[colour & 0x3F]
 
 
 @inline
-def _background_row(ppu: Ppu, cartridge: Cartridge, address: int) -> int:
-    """Eight background pixels as palette entries; transparent ones are 0."""
-    tile = ppu.nametables[address & 0x7FF]
-    table = (ppu.control & BACKGROUND_TABLE) << 7
-    pixels: int = cartridge.tile_rows[table | tile << 3 | address >> 12 & 7]
-    block = address & NAMETABLE_X | ATTRIBUTE_TABLE | address >> 4 & 0x38 | address >> 2 & 7
-    palette: int = ppu.nametables[block] >> (address >> 4 & 4 | address & 2) & 3
-    opaque = (pixels | pixels >> 1) & LOW_BIT_OF_EACH_PIXEL
-    return pixels | opaque * (palette << 2)
-
-
-@inline
-def sprite_row(ppu: Ppu, cartridge: Cartridge, sprite: int, line: int) -> int:
-    """The eight pixels of a sprite on a line that it covers. It shows one line below its y."""
-    row = (line - 1 - ppu.sprites[sprite + SPRITE_Y]) & 7
-    if ppu.sprites[sprite + SPRITE_ATTRIBUTES] & FLIP_Y:
-        row ^= 7
-    table = (ppu.control & SPRITE_TABLE) << 8
-    pixels: int = cartridge.tile_rows[table | ppu.sprites[sprite + SPRITE_TILE] << 3 | row]
-    return pixels
-
-
-@inline
-def covers(ppu: Ppu, sprite: int, line: int) -> bool:
-    """Whether the sprite, given by its first byte, has a row on the line."""
-    row: int = line - 1 - ppu.sprites[sprite + SPRITE_Y]
-    return row & ~7 == 0
-
-
-@inline
-def _sprite_pixel(ppu: Ppu, sprite: int, pixels: int, x: int) -> int:
-    column: int = x - ppu.sprites[sprite + SPRITE_X]
-    if ppu.sprites[sprite + SPRITE_ATTRIBUTES] & FLIP_X:
-        column ^= 7
-    return pixels >> 8 * column & COLOUR_BITS
-
-
-@inline
-def _sprite_span(ppu: Ppu, sprite: int, start: int, stop: int, needs: int) -> range:
-    """The part of a span under a sprite, less the left edge unless the mask has `needs`."""
-    left = ppu.sprites[sprite + SPRITE_X] + 0
-    edge = 0 if ppu.mask & needs == needs else EDGE_PIXELS
-    return range(max(left, start, edge), min(left + 8, stop))
-
-
-@subroutine
-def sprite_zero_hits(ppu: Ppu, cartridge: Cartridge, start: int, stop: int) -> bool:
-    """Whether an opaque pixel of sprite 0 lies on opaque background in the span."""
-    pixels = sprite_row(ppu, cartridge, 0, ppu.line)
-    for x in _sprite_span(ppu, 0, start, stop, BACKGROUND_AT_EDGE | SPRITES_AT_EDGE):
-        if _sprite_pixel(ppu, 0, pixels, x):
-            offset = (ppu.fine_x + start & 7) + x - start
-            background = _background_row(ppu, cartridge, move_right(ppu.address, offset >> 3))
-            if background >> 8 * (offset & 7) & COLOUR_BITS:
-                return True
-    return False
-
-
-@inline
-def _compose_sprites(ppu: Ppu, cartridge: Cartridge, canvas: Canvas, start: int, stop: int) -> None:
-    """The first opaque sprite claims a pixel, even when the background then hides it."""
-    entries = canvas.tiles.view(np.uint8)
-    shift = (ppu.fine_x + start & 7) - start
-    found = 0
-    for sprite in range(0, 256, 4):
-        if not covers(ppu, sprite, ppu.line):
+def _find_sprites(ppu: Ppu, canvas: Canvas, top: int, bottom: int) -> None:
+    """List the first eight sprites on each wanted line from `top` up to `bottom`."""
+    counts = canvas.scratch.sprite_counts
+    for row in range(canvas.rows_above[top], canvas.rows_above[bottom]):
+        counts[np.uint64(row)] = 0
+    if not ppu.mask & SHOW_SPRITES:
+        return
+    for sprite in range(0, len(ppu.sprites), 4):
+        line = patterns.sprite_top(ppu, sprite)
+        if line >= bottom or line + 8 <= top:
             continue
-        pixels = sprite_row(ppu, cartridge, sprite, ppu.line)
-        attributes = ppu.sprites[sprite + SPRITE_ATTRIBUTES]
-        for x in _sprite_span(ppu, sprite, start, stop, SPRITES_AT_EDGE):
-            colour, under = _sprite_pixel(ppu, sprite, pixels, x), entries[x + shift]
-            if colour and not under & CLAIMED:
-                hidden = under and attributes & BEHIND_BACKGROUND
-                entry = SPRITE_PALETTES | (attributes & 3) << 2 | colour
-                entries[x + shift] = CLAIMED | (under if hidden else entry)
-        found += 1
-        if found == SPRITES_PER_LINE:
-            break
+        first, last = canvas.rows_above[max(line, top)], canvas.rows_above[min(line + 8, bottom)]
+        for row in range(np.uint64(first), np.uint64(last)):
+            if counts[row] < SPRITES_PER_LINE:
+                canvas.scratch.sprites[row, counts[row]] = sprite
+                counts[row] += 1
 
 
-@subroutine
-def draw_span(ppu: Ppu, cartridge: Cartridge, canvas: Canvas, start: int, stop: int) -> None:
-    """Draw the canvas's columns from `start` up to `stop` of the current line."""
-    entries = canvas.tiles.view(np.uint8)
-    shift = (ppu.fine_x + start & 7) - start
-    for tile in range((stop + shift + 7) >> 3):
-        row = _background_row(ppu, cartridge, move_right(ppu.address, tile))
-        canvas.tiles[tile] = row if ppu.mask & SHOW_BACKGROUND else 0
-    if not ppu.mask & BACKGROUND_AT_EDGE:
-        for x in range(start, EDGE_PIXELS):
-            entries[x + shift] = 0
-    if ppu.mask & SHOW_SPRITES:
-        _compose_sprites(ppu, cartridge, canvas, start, stop)
+@inline
+def _fetch_tiles(ppu: Ppu, cartridge: Cartridge, canvas: Canvas, leftmost: int) -> bool:
+    """Look up a row of tiles, which serves eight lines; returns whether all are transparent."""
+    is_blank = True
+    for tile in range(TILES_TOUCHED):
+        start = patterns.tile_at(ppu, scroll.move_right(leftmost, tile))
+        canvas.scratch.tiles[tile] = start
+        is_blank &= cartridge.is_blank[start >> 3] != 0
+    return is_blank
 
-    first, last = 0, canvas.width
-    while first < last and canvas.columns[first] < start:
-        first += 1
-    while first < last and canvas.columns[last - 1] >= stop:
-        last -= 1
-    pixels = canvas.pixels[canvas.row_of_line[ppu.line]]
-    for column in range(np.uint64(first), np.uint64(last)):
-        entry = entries[np.uint64(canvas.columns[column] + shift)] & ENTRY_BITS
-        pixels[column] = canvas.shades[ppu.palette[entry] & 0x3F]
+
+@inline
+def _fetch_palettes(ppu: Ppu, canvas: Canvas, leftmost: int) -> None:
+    """Tiles share a palette in pairs, of which the first may begin left of the screen."""
+    for tile in range(0, TILES_TOUCHED, 2):
+        palette = patterns.palette_at(ppu, scroll.move_right(leftmost & ~1, tile))
+        entries = (palette << 2) * EACH_PIXEL
+        canvas.scratch.palettes[tile] = canvas.scratch.palettes[tile + 1] = entries
+
+
+@inline
+def _lay_out(ppu: Ppu, cartridge: Cartridge, canvas: Canvas, rows: range, start: int) -> None:
+    """Write the background of each row's whole line as palette entries, unless it is blank."""
+    scratch, fetched, is_blank = canvas.scratch, -1, True
+    for row in rows:
+        address = scroll.after_lines(ppu, canvas.lines[row] - ppu.line)
+        leftmost = scroll.move_right(address & ~scroll.FINE_Y, -(ppu.fine_x + start >> 3))
+        if leftmost != fetched and ppu.mask & SHOW_BACKGROUND:
+            fetched, is_blank = leftmost, _fetch_tiles(ppu, cartridge, canvas, leftmost)
+            if not is_blank:
+                _fetch_palettes(ppu, canvas, leftmost)
+        scratch.is_blank[row] = is_blank
+        if not is_blank:
+            for tile in range(TILES_TOUCHED):
+                pixels = cartridge.tile_rows[scratch.tiles[tile] | address >> 12 & 7]
+                words = pixels | scratch.palettes[tile + (leftmost & 1)]
+                store_word(scratch.entries[row], 8 * tile, words)
+            if not ppu.mask & BACKGROUND_AT_EDGE:
+                store_word(scratch.entries[row], ppu.fine_x, 0)
+
+
+@inline
+def _pick_columns(ppu: Ppu, canvas: Canvas, row: int) -> None:
+    """Gather the entries of the wanted columns."""
+    picked = canvas.scratch.picked[row]
+    if canvas.scratch.is_blank[row]:
+        for x in range(0, canvas.columns_before[SCREEN_WIDTH], 8):
+            store_word(picked, x, 0)
+        return
+    # Each group writes all of its lanes, and the next group overwrites the unwanted ones.
+    entries, fine_x = canvas.scratch.entries[row], ppu.fine_x
+    for group in range(SCREEN_WIDTH // LANES):
+        x = group * LANES
+        look_up(picked, canvas.columns_before[x], entries, fine_x + x, canvas.picks, x)
+
+
+@inline
+def _shade_background(canvas: Canvas, row: int, first: int, last: int) -> None:
+    pixels, picked, shades = canvas.pixels[row], canvas.scratch.picked[row], canvas.scratch.shades
+    if last - first < LANES:
+        for column in range(first, last):
+            pixels[column] = shades[picked[column]]
+        return
+    while first < last - LANES:
+        look_up(pixels, first, shades, 0, picked, first)
+        first += LANES
+    look_up(pixels, last - LANES, shades, 0, picked, last - LANES)
+
+
+@inline
+def _paint_sprite(
+    ppu: Ppu, cartridge: Cartridge, canvas: Canvas, sprite: int, row: int, start: int, stop: int
+) -> None:
+    """An opaque pixel covers those of later sprites, even when the background then hides it."""
+    pixels = patterns.sprite_row(ppu, cartridge, sprite, canvas.lines[row])
+    attributes = ppu.sprites[sprite + patterns.SPRITE_ATTRIBUTES]
+    palette = SPRITE_PALETTES | (attributes & 3) << 2
+    hiding = COLOUR_BITS if attributes & patterns.BEHIND_BACKGROUND else 0
+    left, right = patterns.sprite_span(ppu, sprite, start, stop, SPRITES_AT_EDGE)
+    for column in range(canvas.columns_before[left], canvas.columns_before[right]):
+        at = np.uint64(column)
+        colour = patterns.sprite_pixel(ppu, sprite, pixels, canvas.columns[at] + 0)
+        under = canvas.scratch.picked[row, at]
+        shade = canvas.scratch.shades[under if under & hiding else palette | colour]
+        canvas.pixels[row, at] = shade if colour else canvas.pixels[row, at]
+
+
+@linked
+def draw(ppu: Ppu, cartridge: Cartridge, canvas: Canvas, lines: int, start: int, stop: int) -> None:
+    """Draw from `start` up to `stop` of the current line, or else several whole lines."""
+    first_row, last_row = canvas.rows_above[ppu.line], canvas.rows_above[ppu.line + lines]
+    if first_row == last_row:
+        return
+    _shade_palette(ppu, canvas)
+    _find_sprites(ppu, canvas, ppu.line, ppu.line + lines)
+    rows = range(np.uint64(first_row), np.uint64(last_row))
+    first, last = canvas.columns_before[start] + 0, canvas.columns_before[stop] + 0
+    # Three passes, because the host stalls on a vector that it has only just written in pieces.
+    _lay_out(ppu, cartridge, canvas, rows, start)
+    for row in rows:
+        _pick_columns(ppu, canvas, row)
+    for row in rows:
+        _shade_background(canvas, row, first, last)
+        for index in range(canvas.scratch.sprite_counts[row] - 1, -1, -1):
+            sprite = canvas.scratch.sprites[row, index]
+            _paint_sprite(ppu, cartridge, canvas, sprite, row, start, stop)

@@ -11,6 +11,8 @@ ADDRESSES = 0x10000
 RAM_BYTES = 0x800
 SCREEN_HEIGHT = 240
 SCREEN_WIDTH = 256
+TILES_TOUCHED = SCREEN_WIDTH // 8 + 1  # by a line that is scrolled
+SPRITES_PER_LINE = 8
 
 
 class Cpu:
@@ -83,16 +85,35 @@ class Cartridge:
     patterns: Annotated[Array, np.uint8, 0x2000]
     # Row r of tile t, at 8t + r, as eight bytes of one pixel each, leftmost lowest.
     tile_rows: Annotated[Array, np.int64, 0x1000]
+    is_blank: Annotated[Array, np.uint8, 0x200]  # whether a tile is wholly transparent
     code: Code
 
 
+class Scratch:
+    """Room to work in while drawing. Nothing in it lasts."""
+
+    shades: Annotated[Array, np.uint8, 32]  # of each palette entry
+    # For the row of tiles in hand: each one's first palette entry eight times, and its first row.
+    palettes: Annotated[Array, np.int64, TILES_TOUCHED + 1]
+    tiles: Annotated[Array, np.uint16, TILES_TOUCHED]
+    # For each row of the canvas: the palette entries of its whole line, and of the wanted columns.
+    entries: Annotated[Array, np.uint8, (SCREEN_HEIGHT, TILES_TOUCHED * 8)]
+    picked: Annotated[Array, np.uint8, (SCREEN_HEIGHT, SCREEN_WIDTH + 16)]
+    is_blank: Annotated[Array, np.uint8, SCREEN_HEIGHT]
+    sprite_counts: Annotated[Array, np.uint8, SCREEN_HEIGHT]
+    sprites: Annotated[Array, np.uint8, (SCREEN_HEIGHT, SPRITES_PER_LINE)]
+
+
 class Canvas:
-    """Where a frame is drawn. It holds only the chosen rows and columns of the screen."""
+    """Where a frame is drawn. It holds only the chosen lines and columns of the screen."""
 
     drawing: bool
-    width: int
-    row_of_line: Annotated[Array, np.int16, SCREEN_HEIGHT]  # -1 for a line that is not wanted
+    lines: Annotated[Array, np.uint8, SCREEN_HEIGHT]
     columns: Annotated[Array, np.uint8, SCREEN_WIDTH]
+    # How many of the chosen ones come before each line or column of the screen.
+    rows_above: Annotated[Array, np.uint8, SCREEN_HEIGHT + 1]
+    columns_before: Annotated[Array, np.uint16, SCREEN_WIDTH + 1]
+    picks: Annotated[Array, np.uint8, SCREEN_WIDTH]  # in each 16 columns, the chosen ones first
     shades: Annotated[Array, np.uint8, 64]  # what to store for each of the console's colours
-    tiles: Annotated[Array, np.int64, 34]  # one line as palette entries, eight to a word
+    scratch: Scratch
     pixels: Annotated[Array, np.uint8, (SCREEN_HEIGHT, SCREEN_WIDTH)]
