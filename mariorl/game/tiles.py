@@ -24,7 +24,7 @@ ROWS, COLUMNS = 12, 12
 ROWS_ABOVE, COLUMNS_BEHIND = 4, 2
 GRID_SIZE = len(CHANNELS) * ROWS * COLUMNS
 SIZE = GRID_SIZE + len(FEATURES)
-ONE = 256  # a covered cell; values are 16-bit integers
+ONE = CELL * CELL  # a covered cell; values are 16-bit integers
 LIMIT = 8 * ONE
 
 _NOTHING = -1
@@ -38,10 +38,14 @@ _SMALL_LIFTS = (0x2B, 0x2C)  # each is a pair, half a screen apart
 _FIRE_BALL_TILES = (0x64, 0x65)
 _CASTLE = 3
 
-_BLOCK_CHANNEL = np.full(256, SOLID)
-_BLOCK_CHANNEL[[0x00, 0xC2, 0xC3]] = _NOTHING  # air and coins
-_BLOCK_CHANNEL[[0x24, 0x25, 0x26, 0x5F, 0x60, 0xC5]] = SPECIAL  # pole, vine, hidden blocks, axe
-_IS_ENTRANCE = np.isin(np.arange(256), [0x10, 0x11, 0x1F, 0x6C])  # the mouths of open pipes
+# By kind of block: 1 if it is solid, plus `_IS_SPECIAL`. One sum then adds up both channels.
+_SPECIAL_SHIFT = 16
+_IS_SPECIAL = 1 << _SPECIAL_SHIFT
+_BLOCKS = np.ones(256, np.int32)
+_BLOCKS[[0x00, 0xC2, 0xC3]] = 0  # air and coins
+_BLOCKS[[0x24, 0x25, 0x26, 0x5F, 0x60, 0xC5]] = _IS_SPECIAL  # pole, vine, hidden blocks, axe
+_BLOCKS[[0x10, 0x11, 0x1F, 0x6C]] += _IS_SPECIAL  # the mouths of open pipes
+_DEEPEST_ROW = at.BLOCK_ROWS - 2 + SCREEN_HEIGHT // CELL  # the last row goes on for a screen
 
 # By kind of enemy: channel, then the top, width and height of its body.
 _BODIES = np.tile([_NOTHING, 0, 0, 0], (256, 1))
@@ -67,41 +71,73 @@ class Tracks:
 type Box = tuple[int, int, int, int]  # left, top, width, height, in the area's pixels
 
 
+@inline
+def _cell(channel: int, row: int, column: int) -> np.uint64:
+    """An index into the observation. It is unsigned, so Numba does not check for a negative one."""
+    return np.uint64((channel * ROWS + row) * COLUMNS + column)
+
+
+@inline
+def _origin(ram: Array) -> tuple[int, int]:
+    """The top left corner of the grid, in the area's pixels. Mario's y is a cell above him."""
+    left = at.x_of(ram, at.MARIO) - COLUMNS_BEHIND * CELL
+    return left, at.y_of(ram, at.MARIO) - (ROWS_ABOVE - 1) * CELL
+
+
+@inline
+def _add(out: Array, cell: np.uint64, amount: int) -> None:
+    out[cell] = min(max(out[cell] + amount, -LIMIT), LIMIT)
+
+
 @subroutine
-def _paint(ram: Array, out: Array, channel: int, box: Box, value: int) -> None:
-    left = box[0] - at.x_of(ram, at.MARIO) + COLUMNS_BEHIND * CELL
-    top = box[1] - at.y_of(ram, at.MARIO) + (ROWS_ABOVE - 1) * CELL  # his y is a cell above him
+def _paint_moving(ram: Array, out: Array, channel: int, box: Box, dx: int, dy: int) -> None:
+    if box[0] >= at.screen_left(ram) + SCREEN_WIDTH or box[1] >= SCREEN_HEIGHT:
+        return
+    x, y = _origin(ram)
+    left, top = box[0] - x, box[1] - y
     right, bottom = left + box[2], top + box[3]
     for row in range(max(top >> 4, 0), min(bottom + 15 >> 4, ROWS)):
         height = min(bottom, (row + 1) * CELL) - max(top, row * CELL)
         for column in range(max(left >> 4, 0), min(right + 15 >> 4, COLUMNS)):
-            width = min(right, (column + 1) * CELL) - max(left, column * CELL)
-            index = (channel * ROWS + row) * COLUMNS + column
-            out[index] = min(max(out[index] + (value * width * height >> 8), -LIMIT), LIMIT)
+            share = height * (min(right, (column + 1) * CELL) - max(left, column * CELL))
+            _add(out, _cell(channel, row, column), share)
+            _add(out, _cell(MOTION_X, row, column), dx * _MOTION_PER_PIXEL * share >> 8)
+            _add(out, _cell(MOTION_Y, row, column), dy * _MOTION_PER_PIXEL * share >> 8)
 
 
 @inline
-def _paint_moving(ram: Array, out: Array, channel: int, box: Box, dx: int, dy: int) -> None:
-    if box[0] < at.screen_left(ram) + SCREEN_WIDTH and box[1] < SCREEN_HEIGHT:
-        _paint(ram, out, channel, box, ONE)
-        _paint(ram, out, MOTION_X, box, dx * _MOTION_PER_PIXEL)
-        _paint(ram, out, MOTION_Y, box, dy * _MOTION_PER_PIXEL)
+def _block(ram: Array, row: int, column: int, screen: int) -> int:
+    """A block's entry in `_BLOCKS`, or 0 off the screen, whose first column is `screen`."""
+    entry: int = _BLOCKS[np.uint8(at.block_at(ram, row, column))] + 0
+    return entry if 0 <= column - screen <= SCREEN_WIDTH // CELL else 0
+
+
+@inline
+def _add_blocks(out: Array, row: int, column: int, shares: int) -> None:
+    out[_cell(SOLID, row, column)] += shares & _IS_SPECIAL - 1
+    out[_cell(SPECIAL, row, column)] += shares >> _SPECIAL_SHIFT
 
 
 @inline
 def _paint_blocks(ram: Array, out: Array) -> None:
-    """The ground goes on downwards, so a pit is a gap at any depth."""
-    first = (at.x_of(ram, at.MARIO) >> 4) - COLUMNS_BEHIND
+    """Every cell overlaps four blocks in the same proportions, so this is bilinear interpolation.
+
+    The ground goes on downwards, so a pit is a gap at any depth.
+    """
+    x, y = _origin(ram)
+    y -= at.BLOCKS_TOP
     screen = at.screen_left(ram) >> 4
-    for column in range(max(first, screen), min(first + COLUMNS, screen + 16) + 1):
-        for row in range(at.BLOCK_ROWS):
-            kind = at.block_at(ram, row, column)
-            height = SCREEN_HEIGHT if row == at.BLOCK_ROWS - 1 else CELL
-            box = (column * CELL, at.BLOCKS_TOP + row * CELL, CELL, height)
-            if _BLOCK_CHANNEL[kind] != _NOTHING:
-                _paint(ram, out, _BLOCK_CHANNEL[kind], box, ONE)
-            if _IS_ENTRANCE[kind]:
-                _paint(ram, out, SPECIAL, box, ONE)
+    for row in range(max(-(y >> 4), 0), min(_DEEPEST_ROW - (y >> 4), ROWS) + 1):
+        block_row = min((y >> 4) + row, at.BLOCK_ROWS - 1)
+        right = _block(ram, block_row, x >> 4, screen)
+        for column in range(COLUMNS):
+            left, right = right, _block(ram, block_row, (x >> 4) + column + 1, screen)
+            if left | right:
+                widths = left * (CELL - (x & 15)) + right * (x & 15)
+                if row < ROWS:
+                    _add_blocks(out, row, column, widths * (CELL - (y & 15)))
+                if row > 0:
+                    _add_blocks(out, row - 1, column, widths * (y & 15))
 
 
 @inline
@@ -128,6 +164,13 @@ def _paint_objects(ram: Array, tracks: Tracks, out: Array) -> None:
 
 
 @inline
+def _is_hub(ram: Array, slot: int) -> bool:
+    return bool(
+        ram[at.ACTIVE + slot] == 1 and _FIRE_BARS[0] <= ram[at.KIND + slot] <= _FIRE_BARS[1]
+    )
+
+
+@inline
 def _paint_fire(ram: Array, out: Array) -> None:
     """The balls of a fire bar exist only as sprites. Each turns about the nearest hub."""
     for sprite in range(at.SPRITES, at.SPRITES + 256, 4):
@@ -137,10 +180,7 @@ def _paint_fire(ram: Array, out: Array) -> None:
         nearest, dx, dy = 100 * 100, 0, 0
         for slot in range(at.FIRST_ENEMY, at.FIRST_ENEMY + at.ENEMIES):
             across, down = x - at.x_of(ram, slot), y - at.y_of(ram, slot)
-            is_hub = ram[at.ACTIVE + slot] == 1 and (
-                _FIRE_BARS[0] <= ram[at.KIND + slot] <= _FIRE_BARS[1]
-            )
-            if is_hub and across * across + down * down < nearest:
+            if _is_hub(ram, slot) and across * across + down * down < nearest:
                 nearest = across * across + down * down
                 spin = ram[at.SPIN_SPEED + slot] * (-1 if ram[at.FACING + slot] else 1)
                 dx, dy = -down * spin >> 8, across * spin >> 8
@@ -155,7 +195,10 @@ def observe(ram: Array, buttons: int, tracks: Tracks, out: Array) -> None:
         out[index] = 0
     _paint_blocks(ram, out)
     _paint_objects(ram, tracks, out)
-    _paint_fire(ram, out)
+    for slot in range(at.FIRST_ENEMY, at.FIRST_ENEMY + at.ENEMIES):
+        if _is_hub(ram, slot):
+            _paint_fire(ram, out)
+            break
     features = (
         np.int8(ram[at.X_SPEED]) / 24,
         np.int8(ram[at.Y_SPEED]) / 3,
