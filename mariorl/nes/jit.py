@@ -18,13 +18,14 @@ from numba.core.caching import NullCache
 from numba.core.ccallback import CFunc
 from numba.core.compiler import CompileResult
 from numba.core.registry import cpu_target
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic
 
 from mariorl.nes import cache
+from mariorl.nes.callees import Callee
 
 # Kernels allocate nothing, so reference counting is off; it would cost more than they do.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
-_INTERNAL = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 _REORDERING = {"reassoc", "contract", "nsz"}
 # In the order of the layers: a kernel calls only what is in its own entry or an earlier one.
 _KERNEL_SOURCES = ("nes/*.py", "game/*.py", "envs/kernels.py", "learn/kernels.py")
@@ -64,9 +65,10 @@ class _KernelCache(NullCache):  # type: ignore[misc]
         return cache.path_of(self._name, self._sources, str(signature), tools, host())
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
-        data = cache.read(self._path(signature))
-        return None if data is None else CompileResult._rebuild(context, *pickle.loads(data))
+        if (data := cache.read(self._path(signature))) is None:
+            return None
+        rtsys.initialize(context)  # Numba would also import its whole compiler, which is slow
+        return CompileResult._rebuild(context, *pickle.loads(data))
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         if not compiled.library.has_dynamic_globals:  # such addresses hold in this process only
@@ -80,12 +82,12 @@ def _cached(compiled: Any, function: Callable[..., Any]) -> Any:
 
 def inline[F: Callable[..., Any]](function: F) -> F:
     """Compile a function that only other kernels call, into each of them."""
-    return cast(F, numba.njit(forceinline=True, **_INTERNAL)(function))
+    return cast(F, Callee(function, forceinline=True, **_OPTIONS))
 
 
 def subroutine[F: Callable[..., Any]](function: F) -> F:
     """Compile a function that only other kernels call, and that is too large to copy."""
-    return cast(F, numba.njit(forceinline=False, **_INTERNAL)(function))
+    return cast(F, Callee(function, forceinline=False, **_OPTIONS))
 
 
 def kernel[F: Callable[..., Any]](function: F) -> F:
@@ -100,7 +102,7 @@ def parallel_kernel[F: Callable[..., Any]](function: F) -> F:
 
 def fast_math_subroutine[F: Callable[..., Any]](function: F) -> F:
     """A `subroutine` whose sums may be reordered, so that they can use vector instructions."""
-    return cast(F, numba.njit(fastmath=_REORDERING, **_INTERNAL)(function))
+    return cast(F, Callee(function, fastmath=_REORDERING, **_OPTIONS))
 
 
 def linked[F: Callable[..., int | None]](function: F) -> F:
