@@ -9,6 +9,9 @@ from mariorl.nes.console import power_on
 from mariorl.nes.opcodes import INSTRUCTIONS
 
 
+pytestmark = pytest.mark.usefixtures("own_cache")
+
+
 def ram_after(code, buttons=0):
     program = bytearray.fromhex(code)
     program += bytes([0x4C, len(program), 0x80])  # jump to itself
