@@ -3,6 +3,7 @@
 import json
 import os
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,9 +11,18 @@ from typing import Any
 
 from mariorl.errors import InputError
 
+_FILE_SUFFIXES = (".mp4", ".gif", ".avi", ".mkv", ".mov", ".webm", ".json")
+_REPLACE_RETRIES, _RETRY_SECONDS = 200, 0.05
+
+
+def expand_home(path: Path | str) -> Path:
+    """The path with a leading `~` expanded, which shells do not do in `--out=~/a.mp4`."""
+    # Path.expanduser raises on a name such as `~draft`, which a shell leaves as it is.
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
 
 def read_text(path: Path, what: str, max_bytes: int) -> str:
-    """The text of a UTF-8 file, with or without the mark that Windows puts first."""
+    """The text of a UTF-8 file, with or without a byte order mark."""
     if not path.is_file():
         raise InputError(f"{what} {path} is not a file: check the path")
     if path.stat().st_size > max_bytes:
@@ -45,7 +55,7 @@ def read_json(path: Path, what: str, max_bytes: int) -> dict[str, Any]:
 
 
 def make_folder(path: Path) -> None:
-    """Make sure of a folder to write in, before the work that would fill it."""
+    """Create a folder and check that it can be written in."""
     try:
         path.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=path).close()
@@ -55,26 +65,58 @@ def make_folder(path: Path) -> None:
         ) from None
 
 
-def check_output(path: Path, *suffixes: str) -> None:
-    """Refuse a file name of the wrong kind, or in a place that cannot be written."""
+def check_folder_name(path: Path) -> None:
+    """Refuse a file's name where `--out` takes a folder."""
+    if path.suffix.lower() in _FILE_SUFFIXES and not path.is_dir():
+        raise InputError(
+            f"--out takes a folder here, and {path} is a file's name: "
+            f"name a folder, such as {path.with_suffix('')}"
+        )
+
+
+def check_output(path: Path, *suffixes: str, replace: bool = False) -> None:
+    """Refuse an output file that has the wrong suffix, already exists or cannot be written."""
     if path.suffix.lower() not in suffixes or path.is_dir():
         raise InputError(f"cannot write {path}: name a file that ends in {' or '.join(suffixes)}")
+    if os.path.lexists(path) and not replace:
+        raise InputError(f"{path} already exists: move or delete it, or use another --out")
     make_folder(path.parent)
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A sibling to write, which takes the place of `path` only once it is whole and on disk."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".partial-{path.name}")
-    partial.unlink(missing_ok=True)
+def naming_errors(path: Path) -> Iterator[None]:
+    """Put `path` in any OSError. That of a failed write, as on a full disk, names no file."""
     try:
-        yield partial
-        with partial.open("rb+") as file:
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from error
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A temporary file to write, which is renamed to `path` once it is whole and on disk."""
+    partial = path.with_name(f".partial-{path.name}")
+    with naming_errors(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
         partial.unlink(missing_ok=True)
+        try:
+            yield partial
+            with partial.open("rb+") as file:
+                os.fsync(file.fileno())
+            _rename(partial, path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def _rename(source: Path, target: Path) -> None:
+    """Windows refuses to replace a file that a reader has open, so wait for the reader."""
+    for _ in range(_REPLACE_RETRIES):
+        try:
+            source.replace(target)
+            return
+        except PermissionError:
+            time.sleep(_RETRY_SECONDS)
+    source.replace(target)
 
 
 def write(path: Path, data: bytes | str) -> None:

@@ -20,6 +20,9 @@ def explore(
 
     protocol = sources.checked(Protocol, sources.normalised({"seed": seed}))
     stages = sources.game({"stage": stage, "actions": actions}).stages
+    out = files.expand_home(out)
+    if len(stages) > 1:
+        files.check_folder_name(out)
     paths = {name: out / f"{name}.json" if len(stages) > 1 else out for name in stages}
     for path in paths.values():
         files.check_output(path, ".json")

@@ -17,6 +17,7 @@ def export(
     """Write a zip that Stable-Baselines3's PPO.load opens."""
     from mariorl import api, files
 
+    out = files.expand_home(out)
     files.check_output(out, ".zip")
     agent = api.load(run, checkpoint=checkpoint, pretrained=pretrained, stage=stage, obs=obs)
     from mariorl.evaluation import exporting

@@ -41,8 +41,10 @@ def record(
     idle_frames: o.IdleFrames = None,
 ) -> None:
     """Film an agent."""
-    from mariorl import api
+    from mariorl import api, files
 
+    out = files.expand_home(out)
+    files.check_folder_name(out)
     options = o.playing(context)
     options.update(episodes=episodes, episode=episode, until_clear=until_clear, overlay=overlay)
     if not reel:

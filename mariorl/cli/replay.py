@@ -23,8 +23,9 @@ def replay(
     from mariorl.show.choices import Filming
 
     protocol = sources.checked(Protocol, sources.normalised({"engine": engine}))
-    loaded = tapes.load(tape)
+    loaded = tapes.load(files.expand_home(tape))
     if out:
+        out = files.expand_home(out)
         files.check_output(out, ".mp4", ".gif")
     from mariorl.envs.replay import Replay
 

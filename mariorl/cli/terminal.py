@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -27,7 +28,7 @@ def print_json(data: dict[str, Any]) -> None:
 
 
 def command(*words: object) -> str:
-    """A command to type next, which calls this program as it was just called."""
+    """A command to suggest, quoted for the platform's shell. It names this program as typed."""
     program = Path(sys.argv[0])
     if program.stem != "mariorl":
         start = ["python", "-m", "mariorl"] if program.stem == "__main__" else ["mariorl"]
@@ -35,11 +36,12 @@ def command(*words: object) -> str:
         from shutil import which
 
         start = ["mariorl" if which("mariorl") == str(program) else str(program)]
-    return shlex.join([*start, *map(str, words)])
+    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    return join([*start, *map(str, words)])
 
 
 def clock(seconds: float) -> str:
-    """Such as `2:05`, or `1:02:05`."""
+    """A duration, such as `2:05` or `1:02:05`."""
     minutes, rest = divmod(round(seconds), 60)
     return (
         f"{minutes}:{rest:02}" if minutes < 60 else f"{minutes // 60}:{minutes % 60:02}:{rest:02}"

@@ -27,7 +27,8 @@ def watch(
     from mariorl.runs import folder
 
     options = o.playing(context) | {"episodes": episodes}
-    chosen = run if pretrained else folder.find(run)  # the same run, even if a newer one starts
+    # Found once, so that a newer run does not take its place between episodes.
+    chosen = run if pretrained else folder.find(run)
     _, protocol = api.resolve_agents(chosen, options)
     from mariorl.show import watching
 

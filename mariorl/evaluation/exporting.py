@@ -1,5 +1,6 @@
 """An agent as a stock SB3 model. That format is a pickle: we write it, and never read it."""
 
+import io
 from pathlib import Path
 
 import cloudpickle
@@ -14,6 +15,8 @@ _CARRIED_OVER = {"gamma", "gae_lambda", "clip_range", "ent_coef", "vf_coef", "n_
 
 
 class _Spaces(gymnasium.Env[object, object]):
+    """An environment with only the spaces, which is all that building a `PPO` needs."""
+
     def __init__(self, agent: Agent) -> None:
         self.observation_space = agent.policy.observation_space
         self.action_space = agent.policy.action_space
@@ -33,7 +36,7 @@ def export(agent: Agent, path: Path) -> None:
     model.num_timesteps = agent.step
     cloudpickle.register_pickle_by_value(networks)
     try:
-        with files.replacing(path) as partial, partial.open("wb") as file:
-            model.save(file)
+        model.save(archive := io.BytesIO())
     finally:
         cloudpickle.unregister_pickle_by_value(networks)
+    files.write(path, archive.getvalue())

@@ -1,4 +1,4 @@
-"""A run's folder: what is in it, making one, opening one, and its one writer."""
+"""A run's folder: its files, creating and finding one, and the lock that allows one writer."""
 
 import json
 import platform
@@ -92,7 +92,7 @@ class Run:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """Be the only writer. The system frees the lock when its holder ends, however it ends."""
+        """Hold the run's lock. The system frees it when its holder ends, even by a kill."""
         lock = filelock.FileLock(self.file(_LOCK), blocking=False)
         try:
             self.path.mkdir(parents=True, exist_ok=True)
@@ -123,19 +123,25 @@ class Run:
 
 
 def fresh(stage: str) -> Run:
-    """A new folder under `runs`. Its last letters keep apart runs that start in the same second."""
+    """A new folder under `runs`. A random suffix separates runs that start in the same second."""
     stem = stage if len(stage) < 20 else "stages"
     return Run(HOME / f"{stem}_{time.strftime('%Y%m%d-%H%M%S')}_{secrets.token_hex(2)}")
+
+
+def _last_trained(path: Path) -> int:
+    """When training last wrote to a run. The folder's own time changes with any file put in it."""
+    written = (path / "run.json", path / "latest.safetensors")
+    return max(file.stat().st_mtime_ns for file in written if file.exists())
 
 
 def find(path: Path | str | None) -> Run:
     """The run in a folder, or with no folder given, the one under `runs` that trained last."""
     if path is None:
-        found = [file.parent for file in HOME.glob("*/run.json")]
+        found = [file.parent for file in HOME.glob("*/**/run.json")]
         if not found:
             raise InputError(f"there is no run under ./{HOME} yet: make one with `mariorl train`")
-        path = max(found, key=lambda run: run.stat().st_mtime_ns)
-    run = Run(Path(path).expanduser())
+        path = max(found, key=_last_trained)
+    run = Run(files.expand_home(path))
     if not run.exists:
         raise InputError(f"{run.path} is not a run folder: name the one that holds run.json")
     facts = files.read_json(run.file("run.json"), "run file", sources.MAX_BYTES)
@@ -143,11 +149,16 @@ def find(path: Path | str | None) -> Run:
     return run
 
 
+def is_campaign(path: Path) -> bool:
+    """Whether a folder is a campaign's."""
+    return (files.expand_home(path) / CAMPAIGN).exists()
+
+
 def expand(paths: list[Path]) -> list[Run]:
     """The runs in some folders, each a run's or a campaign's. With none, the newest run."""
     runs = [] if paths else [find(None)]
-    for path in paths:
-        if (path / CAMPAIGN).exists():
+    for path in map(files.expand_home, paths):
+        if is_campaign(path):
             runs += [find(file.parent) for file in sorted(path.glob("*/run.json"))]
         else:
             runs.append(find(path))
@@ -155,4 +166,4 @@ def expand(paths: list[Path]) -> list[Run]:
         raise InputError(
             f"the campaign in {paths[0]} has no run yet: wait for its first checkpoint"
         )
-    return list(dict.fromkeys(runs))
+    return list({run.path.resolve(): run for run in runs}.values())
