@@ -1,4 +1,4 @@
-"""What to film, and how."""
+"""The options of `record`, checked."""
 
 from typing import Annotated, Self
 
@@ -11,7 +11,7 @@ MOST_TRIES = 100
 
 
 class Filming(Model):
-    """The options of `record`."""
+    """Which episodes to record, and in what format."""
 
     episodes: Episodes | None = None
     episode: Annotated[Count, Field(lt=MAX_EPISODES)] | None = None
@@ -28,10 +28,10 @@ class Filming(Model):
 
     @property
     def suffix(self) -> str:
-        """Of the video's file."""
+        """The suffix of the video's file."""
         return ".gif" if self.gif else ".mp4"
 
     @property
     def zoom(self) -> int:
-        """Pixels across for each of the console's."""
+        """How many times the picture is enlarged."""
         return self.scale or (1 if self.gif else 3)

@@ -23,7 +23,7 @@ _LONGEST_WAIT = 120  # frames of standing still that a reel shows
 
 
 def _episodes(agent: Agent, protocol: Protocol, filming: Filming) -> Iterator[EvalEpisode]:
-    """One at a time and in order, so that the first clear is the same one on any machine."""
+    """The episodes to record. They are played in order, so any machine finds the same clear."""
     first = filming.episode or 0
     count = filming.episodes or (MOST_TRIES if filming.until_clear else 1)
     asked = protocol.model_copy(update={"episodes": count})
@@ -50,6 +50,7 @@ def frames(
 
 def record(agent: Agent, protocol: Protocol, filming: Filming, folder: Path) -> Iterator[Path]:
     """Film episodes of one stage, each beside its tape, replacing no file."""
+    files.check_folder_name(folder)
     files.make_folder(folder)
     for played in _episodes(agent, protocol, filming):
         stem = f"{protocol.stage}_{played.result.outcome}_episode{played.number}"
@@ -61,6 +62,7 @@ def record(agent: Agent, protocol: Protocol, filming: Filming, folder: Path) -> 
 
 def reel(run: Run, stage: str | None, engine: str, filming: Filming, folder: Path) -> Path:
     """Film the best episode of several evaluations, from the run's first to its best."""
+    files.check_folder_name(folder)
     stage = stage or run.settings().stages[0]
     best = checkpoints.load(run.checkpoint("best")).state.step
     rows = tables.EVALUATIONS.read(run)
@@ -72,7 +74,7 @@ def reel(run: Run, stage: str | None, engine: str, filming: Filming, folder: Pat
 
     def scenes() -> Iterator[Array]:
         for row in (rows[index] for index in chosen):
-            caption = f"step {row['step']:,}: clears {row['clear_rate']:.0%}; its best episode"
+            caption = f"step {row['step']:,}: the best episode of its evaluation"
             replay = Replay(tapes.load(run.tape(row["step"], stage)), engine)
             for frame in replay.film():
                 if replay.episode["frames_waited"] < _LONGEST_WAIT or replay.episode["outcome"]:

@@ -1,10 +1,11 @@
 """Writing frames as an MP4 or a GIF that plays at the game's own speed."""
 
 import subprocess
+import tempfile
 from collections.abc import Iterable
-from contextlib import suppress
 from itertools import chain, count
 from pathlib import Path
+from typing import IO
 
 import imageio_ffmpeg
 
@@ -12,36 +13,63 @@ from mariorl import files
 from mariorl.errors import RunError
 from mariorl.nes.state import Array
 
-FRAMES_PER_SECOND = 60
+FRAMES_PER_SECOND = 50  # the ROM is the European release
 SUFFIXES = (".mp4", ".gif")
-_GIF_RATE = 25  # a GIF's delays are whole hundredths of a second, so it cannot show 60
+_GIF_RATE = 25  # every second frame, which halves the file
 
 
 def write(path: Path, frames: Iterable[Array], zoom: int = 1) -> None:
-    """Encode RGB frames of one size, each pixel made `zoom` wide. The suffix picks the format."""
+    """Encode RGB frames of one size, enlarged `zoom` times. The suffix picks the format."""
     rest = iter(frames)
     first = next(rest)
+    is_gif = path.suffix.lower() == ".gif"
+    source = ["-f", "rawvideo", "-pix_fmt", "rgb24", "-s", f"{first.shape[1]}x{first.shape[0]}"]
+    source += ["-r", str(FRAMES_PER_SECOND), "-i", "-"]
     scale = f"scale=iw*{zoom}:ih*{zoom}:flags=neighbor"
-    if path.suffix.lower() == ".gif":
+    if is_gif:
         palette = "split[a][b];[a]palettegen[p];[b][p]paletteuse=dither=none"
         encoding = ["-vf", f"fps={_GIF_RATE},{scale},{palette}", "-f", "gif"]
     else:
         encoding = ["-vf", f"{scale}:out_color_matrix=bt709", "-colorspace", "bt709"]
         encoding += ["-c:v", "libx264", "-preset", "veryfast", "-crf", "18", "-pix_fmt", "yuv420p"]
-        encoding += ["-movflags", "+faststart", "-f", "mp4"]
-    command = [imageio_ffmpeg.get_ffmpeg_exe(), "-loglevel", "error", "-y", "-f", "rawvideo"]
-    command += ["-pix_fmt", "rgb24", "-s", f"{first.shape[1]}x{first.shape[0]}"]
-    command += ["-r", str(FRAMES_PER_SECOND), "-i", "-", *encoding]
-    with files.replacing(path) as partial:
-        pipe = subprocess.PIPE
-        with subprocess.Popen([*command, f"file:{partial}"], stdin=pipe, stderr=pipe) as encoder:
-            assert encoder.stdin
-            with suppress(BrokenPipeError):  # the encoder's own message says why
-                for frame in chain([first], rest):
-                    encoder.stdin.write(frame.tobytes())
-            complaint = encoder.communicate()[1].decode(errors="replace").strip()
-        if encoder.returncode:
-            raise RunError(f"could not write {path}: {complaint.partition(chr(10))[0]}")
+        encoding += ["-f", "matroska"]
+    # The slow part writes to a file with no name, so that a kill leaves nothing behind.
+    with files.replacing(path) as partial, tempfile.TemporaryFile(dir=path.parent) as encoded:
+        raw = (frame.tobytes() for frame in chain([first], rest))
+        _ffmpeg(path, [*source, *encoding, "-"], raw, encoded)
+        encoded.seek(0)
+        if is_gif:
+            partial.write_bytes(encoded.read())
+        else:  # ffmpeg can put an MP4's index first only in a file with a name
+            remux = ["-i", "-", "-c", "copy", "-movflags", "+faststart", "-f", "mp4"]
+            _ffmpeg(path, [*remux, f"file:{partial}"], [encoded.read()])
+
+
+def _ffmpeg(
+    path: Path, arguments: list[str], chunks: Iterable[bytes], stdout: IO[bytes] | None = None
+) -> None:
+    """Run ffmpeg with the chunks as its input. A failure is reported as one to write `path`.
+
+    `imageio_ffmpeg.write_frames` would ignore ffmpeg's exit status and not capture its message.
+    """
+    command = [imageio_ffmpeg.get_ffmpeg_exe(), "-loglevel", "error", "-y", *arguments]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=stdout, stderr=pipe) as process:
+        assert process.stdin
+        try:
+            for chunk in chunks:
+                try:
+                    process.stdin.write(chunk)
+                except OSError:  # ffmpeg has ended: EPIPE, or EINVAL on Windows
+                    break
+        except BaseException:
+            process.kill()
+            raise
+        finally:
+            messages = process.communicate()[1].decode(errors="replace").strip().splitlines()
+    if process.returncode:
+        cause = messages[0] if messages else f"ffmpeg ended with status {process.returncode}"
+        raise RunError(f"could not write {path}: {cause}")
 
 
 def unused(folder: Path, stem: str, suffix: str) -> Path:

@@ -21,8 +21,8 @@ def watch(
     """Yield each episode after it is shown. The agents are loaded anew each time."""
     with closing(Window()) as window:
         for number in range(episodes) if episodes else count():
-            players, protocol = resolve_agents()
-            for stage, agent in players.items():
+            agents, protocol = resolve_agents()
+            for stage, agent in agents.items():
                 one = protocol.model_copy(update={"stage": stage, "episodes": 1})
                 (played,) = agent.play(one, number, keep_decisions=overlay)
                 title = f"mariorl: {stage}, step {agent.step:,}, episode {number}"

@@ -1,11 +1,17 @@
+import errno
+import io
 import json
 import re
 import subprocess
+from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import cv2
 import imageio_ffmpeg
 import numpy as np
+import psutil
+import pygame
 import pytest
 
 import mariorl
@@ -13,6 +19,7 @@ from mariorl.config.settings import Protocol
 from mariorl.envs.replay import ENDING_FRAMES, Replay
 from mariorl.game import tapes
 from mariorl.game.outcomes import CLEAR, DEATH
+from mariorl.show import video, window
 from tests.support import DATA, tape
 
 
@@ -22,10 +29,10 @@ def probe(path):
     return said, int(re.findall(r"frame=\s*(\d+)", said)[-1])
 
 
-def test_an_mp4_has_every_frame_at_60_a_second_with_its_index_first(cli):
+def test_an_mp4_has_every_frame_at_50_a_second_with_its_index_first(cli):
     assert cli("replay", DATA / "tapes" / "goomba-1-1.json", "--out", "a: b.mp4").status == 0
     said, frames = probe(Path("a: b.mp4").resolve())
-    assert re.search(r"h264.*yuv420p.*768x720.* 60 fps", said)
+    assert re.search(r"h264.*yuv420p.*768x720.* 50 fps", said)
     assert frames == 1 + 166 + ENDING_FRAMES[DEATH]
     data = Path("a: b.mp4").read_bytes()
     assert data.index(b"moov") < data.index(b"mdat")
@@ -50,15 +57,15 @@ def test_record_films_the_episode_of_that_number_and_replaces_nothing():
         f"1-3_{result.outcome}_episode2_2.gif",
     )
     assert tapes.load(first.with_suffix(".json")) == result.tape
-    assert probe(second)[1] / 25 == pytest.approx(probe(first)[1] / 60, abs=0.1)
+    assert probe(second)[1] / 25 == pytest.approx(probe(first)[1] / 50, abs=0.1)
 
 
 def test_until_clear_films_a_clear_with_the_overlay(cli):
     flags = ["--pretrained", "--stage", "1-3", "--engine", "fast", "--scale", 1]
     assert cli("record", *flags, "--until-clear", "--overlay").status == 0
-    (video,) = Path("video").glob("*_clear_*.mp4")
-    assert "456x240" in probe(video)[0]
-    replayed = cli("replay", video.with_suffix(".json"), "--json")
+    (clip,) = Path("video").glob("*_clear_*.mp4")
+    assert "456x240" in probe(clip)[0]
+    replayed = cli("replay", clip.with_suffix(".json"), "--json")
     assert json.loads(replayed.out)["outcome"] == "clear"
 
 
@@ -76,7 +83,68 @@ def test_a_reel(cli, run):
     assert "256x256" in probe("video/1-1_reel.mp4")[0]
 
 
+BLACK = np.zeros((240, 256, 3), np.uint8)
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.gif"])
+def test_a_kill_while_encoding_would_leave_no_file(name):
+    def frames():
+        yield from [BLACK] * 100
+        seen.extend(Path().iterdir())
+
+    seen = []
+    video.write(Path(name), frames())
+    assert (seen, list(Path().iterdir())) == ([], [Path(name)])
+
+
+@pytest.mark.parametrize("on_windows", [False, True])
+def test_a_dead_ffmpeg_is_named_as_the_cause(monkeypatch, on_windows):
+    class Process(subprocess.Popen):
+        def __init__(self, *arguments, **options):
+            super().__init__(*arguments, **options)
+            started.append(self.pid)
+            self.stdin = WindowsPipe(self.stdin.detach()) if on_windows else self.stdin
+
+    class WindowsPipe(io.BufferedWriter):
+        def write(self, data):
+            try:
+                return super().write(data)
+            except BrokenPipeError:
+                raise OSError(errno.EINVAL, "Invalid argument") from None
+
+    def frames():
+        yield BLACK
+        psutil.Process(started[-1]).kill()
+        yield from [BLACK] * 100
+
+    started = []
+    imageio_ffmpeg.get_ffmpeg_exe()  # its first call starts a process too
+    monkeypatch.setattr(subprocess, "Popen", Process)
+    with pytest.raises(mariorl.RunError, match=r"write a\.mp4: ffmpeg ended with status -9"):
+        video.write(Path("a.mp4"), frames())
+    assert list(Path().iterdir()) == []
+
+
 def test_watch_with_no_display_points_to_record(cli, run, monkeypatch):
-    monkeypatch.setenv("DISPLAY", "")
-    said = cli("watch")
-    assert (said.status, "mariorl record" in said.err) == (2, True)
+    for name in ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER"):
+        monkeypatch.delenv(name, raising=False)
+    said = cli("watch", "--episodes", 1)
+    assert (said.status, said.err.count("\n"), "mariorl record" in said.err) == (2, 1, True)
+
+
+def test_the_window_shows_50_frames_a_second_until_escape(monkeypatch):
+    slept = []
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    monkeypatch.setattr(
+        window, "time", SimpleNamespace(monotonic=lambda: sum(slept), sleep=slept.append)
+    )
+    frame = np.random.default_rng(0).integers(256, size=(24, 32, 3), dtype=np.uint8)
+    with closing(window.Window()) as shown:
+        for _ in range(100):
+            assert shown.is_open
+            shown.show(frame, "title")
+        pixels = pygame.surfarray.array3d(pygame.display.get_surface())
+        pygame.event.post(pygame.event.Event(pygame.KEYDOWN, key=pygame.K_ESCAPE))
+        assert not shown.is_open
+    assert np.array_equal(pixels.swapaxes(0, 1), frame)
+    assert sum(slept) == pytest.approx(2)
