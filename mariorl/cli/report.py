@@ -20,16 +20,18 @@ def report(
     """Write a page that shows how runs learned, and where they fail."""
     from mariorl import files
     from mariorl.runs import folder
+    from mariorl.show import signature
 
-    found = folder.expand(runs or [])
-    files.check_output(out, ".html", ".png")
+    found, out = folder.expand(runs or []), files.expand_home(out)
+    files.check_output(out, ".html", ".png", replace=signature.is_report(out))
     from mariorl.show import curves, history
-    from mariorl.show import report as page
 
-    histories = [history.read(run) for run in found]
+    histories = history.read(found)
     if out.suffix.lower() == ".png":
         curves.save_png(out, history.groups(histories))
     else:
-        has_campaign = any((path / folder.CAMPAIGN).exists() for path in runs or ())
+        from mariorl.show import report as page
+
+        has_campaign = any(map(folder.is_campaign, runs or ()))
         page.write(out, histories, has_campaign and len({h.settings.stage for h in histories}) > 1)
     print(f"Wrote {out}")

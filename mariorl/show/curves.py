@@ -1,7 +1,7 @@
-"""Plots of runs' logs. Runs that differ only in their seed are one line, in a band."""
+"""Plots of runs' logs. Runs that differ only in their seed share a colour and a band."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,14 +10,18 @@ import numpy as np
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from mariorl import files
 from mariorl.nes.state import Array
+from mariorl.runs.tables import Row
+from mariorl.show import signature
 from mariorl.show.history import History
 
 COLOURS = ("#1f6fd0", "#d9541e", "#17915c", "#9146c9", "#b8860b", "#d0327c", "#4b5563", "#0e9aa7")
-_POINTS = 300
+_MAX_POINTS = 500
+_LEGEND_CHARACTERS = 120  # about as many as fit across the PNG
 _FONTS = ("DejaVu Sans", "Noto Sans CJK SC", "Noto Sans CJK JP", "Microsoft YaHei", "PingFang SC")
 
 type Groups = Mapping[str, list[History]]
@@ -25,50 +29,76 @@ type Groups = Mapping[str, list[History]]
 
 @dataclass(frozen=True)
 class Chart:
-    """One column of a log against another."""
+    """One column of `metrics.csv` against another."""
 
     title: str
-    log: str
     column: str
     against: str = "step"
+    marks_evaluations: bool = False
+    """Whether the same column of `evaluations.csv` is drawn too, as dots."""
 
 
 LEARNING = tuple(
-    Chart(title, "evaluations", column, against)
+    Chart(title, column, against, marks_evaluations=True)
     for title, column in (("Clear rate", "clear_rate"), ("Return", "mean_reward"))
     for against in ("step", "seconds")
 )
 HEALTH = (
-    Chart("Entropy", "metrics", "entropy"),
-    Chart("KL of an update", "metrics", "approx_kl"),
-    Chart("Explained variance", "metrics", "explained_variance"),
+    Chart("Entropy", "entropy"),
+    Chart("KL of an update", "approx_kl"),
+    Chart("Explained variance", "explained_variance"),
 )
 
 
 def colour(index: int) -> str:
-    """Of a group's lines."""
+    """The colour of the group with that index."""
     return COLOURS[index % len(COLOURS)]
 
 
-def _series(history: History, chart: Chart) -> Array:
-    rows = getattr(history, chart.log)
+def line_label(histories: Iterable[History]) -> str:
+    """Says whose episodes the learning curves are of."""
+    has_teacher = any(history.settings.teacher for history in histories)
+    return "recent training episodes" + (
+        " (with a teacher, partly the teacher's)" if has_teacher else ""
+    )
+
+
+def _points(rows: list[Row], chart: Chart) -> Array:
+    """The chart's (x, y) pairs, from the rows that have both."""
     points = np.array([(row[chart.against], row[chart.column]) for row in rows]).reshape(-1, 2)
-    points = points[np.isfinite(points).all(axis=1)] / (60 if chart.against == "seconds" else 1, 1)
-    if len(points) > _POINTS:
-        points = np.array([part.mean(axis=0) for part in np.array_split(points, _POINTS)])
+    x_unit = 60 if chart.against == "seconds" else 1
+    return np.asarray(points[np.isfinite(points).all(axis=1)] / (x_unit, 1))
+
+
+def _curve(history: History, chart: Chart) -> Array:
+    """A run's xs and ys. In a long run, neighbouring updates are averaged."""
+    points = _points(history.metrics, chart)
+    if len(points) > _MAX_POINTS:
+        points = np.array([part.mean(axis=0) for part in np.array_split(points, _MAX_POINTS)])
     return points.T
 
 
+def _band(curves: list[Array]) -> tuple[Array, Array, Array]:
+    """The xs that all the curves reach, with the lowest and the highest y at each."""
+    xs = np.unique(np.concatenate([x for x, _ in curves]))
+    xs = xs[(xs >= max(x[0] for x, _ in curves)) & (xs <= min(x[-1] for x, _ in curves))]
+    ys = np.array([y[x.searchsorted(xs, "right") - 1] for x, y in curves])
+    return xs, ys.min(axis=0), ys.max(axis=0)
+
+
 def draw(axes: Axes, chart: Chart, groups: Groups) -> None:
-    """Draw a chart. A seed that has stopped counts with its last value."""
-    for index, (label, histories) in enumerate(groups.items()):
-        if not (lines := [line for h in histories if (line := _series(h, chart)).size]):
-            continue
-        xs = np.unique(np.concatenate([line[0] for line in lines]))
-        ys = np.array([np.interp(xs, *line) for line in lines])
-        marker = "." if chart.log == "evaluations" and len(lines) == 1 else None
-        axes.plot(xs, ys.mean(axis=0), color=colour(index), label=f" {label}", marker=marker)
-        axes.fill_between(xs, ys.min(axis=0), ys.max(axis=0), color=colour(index), alpha=0.2, lw=0)
+    """Draw a chart. A value holds until the next update, and nothing is interpolated."""
+    for index, histories in enumerate(groups.values()):
+        shade = colour(index)
+        curves = [curve for history in histories if (curve := _curve(history, chart)).size]
+        for curve in curves:
+            width = 1.4 if len(curves) == 1 else 0.8
+            axes.plot(*curve, color=shade, linewidth=width, drawstyle="steps-post")
+        if len(curves) > 1:
+            axes.fill_between(*_band(curves), step="post", color=shade, alpha=0.2, linewidth=0)
+        for history in histories if chart.marks_evaluations else ():
+            dots = _points(history.evaluations, chart).T
+            axes.plot(*dots, "o", color=shade, markersize=5, markeredgecolor="white", zorder=3)
     axes.set_title(chart.title, loc="left", fontweight="bold", fontsize=11)
     axes.set_xlabel("steps" if chart.against == "step" else "minutes of wall time")
     axes.set_xlim(left=0)
@@ -96,7 +126,12 @@ def save_png(path: Path, groups: Groups) -> None:
         figure = Figure((9, 6), layout="constrained")
         for axes, chart in zip(figure.subplots(2, 2).flat, LEARNING, strict=True):
             draw(axes, chart, groups)
-        handles, labels = axes.get_legend_handles_labels()
-        figure.legend(handles, labels, loc="outside lower center", ncols=3, frameon=False)
-        with files.replacing(path) as partial:
-            figure.savefig(partial, format="png", dpi=100)
+        described = line_label(history for group in groups.values() for history in group)
+        keys = [Line2D([], [], color=colour(index), linewidth=6) for index in range(len(groups))]
+        keys += [Line2D([], [], color="grey"), Line2D([], [], color="grey", marker="o", ls="")]
+        labels = [*groups, described, "evaluations during training"]
+        columns = max(_LEGEND_CHARACTERS // (max(map(len, labels)) + 8), 1)
+        figure.legend(keys, labels, loc="outside lower center", ncols=columns, frameon=False)
+        image = io.BytesIO()
+        figure.savefig(image, format="png", dpi=100, metadata={"Software": signature.PNG_SOFTWARE})
+    files.write(path, image.getvalue())

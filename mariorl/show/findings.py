@@ -1,76 +1,84 @@
-"""Saying in plain words what a run's logs show, and what to try."""
+"""Saying in plain words how a run's best weights play, and what to try."""
 
 import math
-from collections import Counter
 from statistics import fmean
 
+from mariorl.envs.episodes import Result
 from mariorl.evaluation.scores import wilson
 from mariorl.nes.state import SCREEN_HEIGHT
-from mariorl.runs.tables import Row
 from mariorl.show.history import History
+from mariorl.show.measurement import Measurement
 
 _NEARBY = 48  # pixels either way that count as the same place
 _RECENT_UPDATES = 20
+_GOOD_RATE = 0.9  # what advice aims for in a run that has no target
 _PHRASES = {
     "pit": "falls into the pit", "hit": "hits by an enemy or by fire", "stall": "standing stuck",
     "loop": "wrong turns in the maze", "timeout": "the clock running out", "warp": "warps",
 }  # fmt: skip
 
 
-def ending(episode: Row) -> str:
+def ending(result: Result) -> str:
     """The outcome, with a death told apart as `pit` or `hit`."""
-    if episode["outcome"] != "death":
-        return str(episode["outcome"])
-    return "pit" if episode["y"] >= SCREEN_HEIGHT else "hit"
+    if result.outcome != "death":
+        return result.outcome
+    return "pit" if result.y >= SCREEN_HEIGHT else "hit"
 
 
-def _worst_place(failures: list[Row]) -> list[Row]:
-    def near(centre: Row) -> list[Row]:
-        kind = (centre["stage"], centre["area"], ending(centre))
-        alike = (row for row in failures if (row["stage"], row["area"], ending(row)) == kind)
-        return [row for row in alike if abs(row["x"] - centre["x"]) <= _NEARBY]
+def _largest_cluster(failures: list[Result]) -> list[Result]:
+    """The most failures of one kind in one place."""
 
-    return max(map(near, failures[:500]), key=len)
+    def kind(result: Result) -> tuple[str, int, str]:
+        return result.start.stage, result.area, ending(result)
+
+    def near(centre: Result) -> list[Result]:
+        return [r for r in failures if abs(r.x - centre.x) <= _NEARBY and kind(r) == kind(centre)]
+
+    return max(map(near, failures), key=len)
 
 
 def _recent(history: History, column: str) -> float:
-    values = [row[column] for row in history.metrics[-_RECENT_UPDATES:]]
-    return fmean([value for value in values if not math.isnan(value)] or [math.nan])
+    """The mean of a column over the last updates that have a value for it."""
+    values = [row[column] for row in history.metrics if not math.isnan(row[column])]
+    return fmean(values[-_RECENT_UPDATES:] or [math.nan])
 
 
-def observations(history: History) -> list[str]:
-    """What the data shows."""
-    if not (best := history.best):
-        return ["The run has no evaluation yet."]
-    clears, episodes = int(best["clears"]), int(best["episodes"])
-    low, high = wilson(clears, episodes)
+def observations(history: History, measured: Measurement | None) -> list[str]:
+    """What the published episodes show."""
+    if not measured:
+        return ["The run has no best weights yet."]
+    counts = measured.counts
+    low, high = wilson(counts.clears, counts.episodes)
     said = [
-        f"The best weights, from step {best['step']:,} after {best['seconds'] / 60:.1f} minutes, "
-        f"cleared {clears} of {episodes} episodes from {history.settings.obs} (95% interval "
-        f"{low:.0%} to {high:.0%}). These episodes chose those weights, so they flatter them: "
-        "publish what mariorl eval gives."
+        f"The best weights, from step {measured.step:,}, cleared {counts.clears} of "
+        f"{counts.episodes} episodes from {history.settings.obs}: {counts.rate:.0%} (95% interval "
+        f"{low:.0%} to {high:.0%}). These are episodes of mariorl eval, which training never uses."
     ]
-    if failures := [row for row in history.episodes if row["outcome"] != "clear"]:
-        place = _worst_place(failures)
-        where = f"x={fmean(row['x'] for row in place):.0f} in {place[0]['stage']}"
+    if failures := [result for result in measured.results if not result.cleared]:
+        cluster = _largest_cluster(failures)
+        where = f"x={fmean(result.x for result in cluster):.0f} in {cluster[0].start.stage}"
         said.append(
-            f"{len(place) / len(failures):.0%} of failures ({len(place)} of {len(failures)}) are "
-            f"{_PHRASES.get(ending(place[0]), 'other endings')} at {where}."
+            f"{len(cluster) / len(failures):.0%} of failures ({len(cluster)} of {len(failures)}) "
+            f"are {_PHRASES.get(ending(cluster[0]), 'other endings')} at {where}."
         )
     return said
 
 
-def advice(history: History) -> list[str]:
-    """What to try, most telling first."""
-    if not (best := history.best):
+def advice(history: History, measured: Measurement | None) -> list[str]:
+    """What to try, most useful first."""
+    if not measured:
         return []
-    settings, poor = history.settings, best["clear_rate"] < (history.settings.target or 0.9)
-    endings = Counter(map(ending, history.episodes))
-    stuck = endings["stall"] + endings["loop"] > len(history.episodes) / 3
-    late = best["step"] >= 0.7 * history.evaluations[-1]["step"]
+    settings, counts = history.settings, measured.counts
+    poor = counts.lowest_rate < (settings.target or _GOOD_RATE)
+    stuck = sum(counts.outcomes.get(name, 0) for name in ("stall", "loop")) > counts.episodes / 3
+    late = measured.step >= 0.7 * max((row["step"] for row in history.metrics), default=0)
+    praise = (
+        f"These episodes meet the target of {settings.target:.0%}."
+        if settings.target
+        else "The agent seldom fails."
+    )
     tips = {
-        "The agent has met its target. Measure it with mariorl eval, then film it with mariorl "
-        "record.": not poor,
+        f"{praise} Film it with mariorl record.": not poor,
         "The best weights are among the last, so it was probably still improving. Go on with "
         "--resume and a larger --minutes or --steps.": poor and late,
         "The policy has stopped trying new things while it still fails. Raise ent_coef.": (

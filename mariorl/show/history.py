@@ -1,15 +1,17 @@
-"""What a run's files say, gathered for a report."""
+"""A run's settings and logs, gathered for a report, and the grouping of runs by seed."""
 
+from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from mariorl.config.settings import Settings
 from mariorl.game import tapes
 from mariorl.game.tapes import Tape
-from mariorl.runs import checkpoints, tables
+from mariorl.runs import tables
 from mariorl.runs.folder import Run
 from mariorl.runs.tables import Row
+
+_SETTINGS_IN_A_LABEL = 3
 
 
 @dataclass(frozen=True)
@@ -17,48 +19,71 @@ class History:
     """One run, as it stood when it was read. It may still be training."""
 
     run: Run
+    name: str
+    """The folder's name, or its path where another run in the report has the same name."""
     settings: Settings
     metrics: list[Row]
     evaluations: list[Row]
-    best_step: int | None
-    episodes: list[Row]
-    """Those that evaluated the best weights."""
-    result: dict[str, Any] | None
-
-    @property
-    def best(self) -> Row | None:
-        """The evaluation of the best weights."""
-        return next((row for row in self.evaluations if row["step"] == self.best_step), None)
-
-    def best_tape(self, stage: str) -> Tape | None:
-        """The best episode of that evaluation."""
-        return _tape(self.run.tape(self.best_step or 0, stage))
 
     def route(self, stage: str) -> Tape | None:
         """The route that search found, if the run used one."""
-        return _tape(self.run.route(stage))
+        path = self.run.route(stage)
+        return tapes.load(path) if path.exists() else None
 
 
-def _tape(path: Path) -> Tape | None:
-    return tapes.load(path) if path.exists() else None
+def read(runs: list[Run]) -> list[History]:
+    """Read the runs' files."""
+    names = Counter(run.name for run in runs)
+    return [
+        History(
+            run,
+            run.name if names[run.name] == 1 else str(run.path),
+            run.settings(),
+            tables.METRICS.read(run),
+            tables.EVALUATIONS.read(run),
+        )
+        for run in runs
+    ]
 
 
-def read(run: Run) -> History:
-    """Read a run's files."""
-    best = run.checkpoint("best")
-    step = checkpoints.load(best).state.step if best.exists() else None
-    episodes = [row for row in tables.EPISODES.read(run) if row["step"] == step]
-    logs = tables.METRICS.read(run), tables.EVALUATIONS.read(run)
-    return History(run, run.settings(), *logs, step, episodes, run.result())
+def shown(value: Any) -> Any:
+    """A setting's value as the user would type it."""
+    return "off" if value is None else value
 
 
 def groups(histories: list[History]) -> dict[str, list[History]]:
-    """Runs that differ only in their seed, together under one label."""
-    same: dict[Settings, list[History]] = {}
+    """Runs that differ in their seed and in nothing else, each group under a label of its own."""
+    repeats: Counter[Settings] = Counter()
+    grouped: dict[tuple[Settings, int], list[History]] = {}
     for history in histories:
-        same.setdefault(history.settings.model_copy(update={"seed": 0}), []).append(history)
-    labelled: dict[str, list[History]] = {}
-    for first, *others in same.values():
-        name = first.run.name if first.run.name not in labelled else str(first.run.path)
-        labelled[f"{name} ({len(others) + 1} seeds)" if others else name] = [first, *others]
+        # A second run with the same seed is no independent sample, so it starts another group.
+        repeats[history.settings] += 1
+        unseeded = history.settings.model_copy(update={"seed": 0})
+        grouped.setdefault((unseeded, repeats[history.settings]), []).append(history)
+    differences = _differences([settings for settings, _ in grouped])
+    labelled = {}
+    for (first, *others), difference in zip(grouped.values(), differences, strict=True):
+        label = difference
+        if not others or differences.count(difference) > 1:
+            label = f"{first.name}: {difference}" if difference else first.name
+        if others:
+            label = label or f"{first.settings.stage} from {first.settings.obs}"
+            label += f" ({len(others) + 1} seeds)"
+        labelled[label] = [first, *others]
     return labelled
+
+
+def _differences(settings: list[Settings]) -> list[str]:
+    """For each of the settings, the values that tell it from the others, as `key=value` text."""
+    rows = [each.model_dump() for each in settings]
+
+    def count_distinct(keys: list[str]) -> int:
+        return len({tuple(row[key] for key in keys) for row in rows})
+
+    differing = [key for key in Settings.model_fields if count_distinct([key]) > 1]
+    named = differing[:_SETTINGS_IN_A_LABEL]
+    for key in differing[_SETTINGS_IN_A_LABEL:]:
+        if count_distinct([*named, key]) > count_distinct(named):
+            named.append(key)
+    more = [f"and {len(differing) - len(named)} more"] if named != differing else []
+    return [", ".join([*(f"{key}={shown(row[key])}" for key in named), *more]) for row in rows]

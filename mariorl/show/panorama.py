@@ -18,7 +18,7 @@ _SETTLING_FRAMES = 3  # after a cutscene, while the screen still shows the place
 
 
 def stitch(tapes: Iterable[Tape]) -> dict[int, Array]:
-    """An RGB strip for each area. A column is taken as it scrolls in, before anything walks by."""
+    """An RGB strip for each area. Each column is copied from the first screen that shows it."""
     strips: dict[int, Array] = {}
     seen: dict[int, Array] = {}
     for tape in tapes:

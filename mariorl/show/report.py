@@ -2,6 +2,7 @@
 
 import base64
 import tempfile
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -9,21 +10,25 @@ import jinja2
 
 from mariorl import files
 from mariorl.config.settings import Settings
+from mariorl.envs.episodes import Result
 from mariorl.envs.observations import STATUS_BAR_LINES
 from mariorl.envs.replay import Replay
-from mariorl.evaluation.scores import wilson
 from mariorl.game.tapes import Tape
-from mariorl.runs.tables import Row
-from mariorl.show import curves, findings, history, panorama, video
+from mariorl.show import curves, findings, history, measurement, panorama, video
 from mariorl.show.history import History
+from mariorl.show.measurement import Measurement
 
 MOST_DETAILED = 4  # runs, or stages of one run, that get a map and a video
+MOST_PLAYED = 8  # runs that are measured for the report if they have no result.json
 MARKS = {
     "clear": "#17c964", "pit": "#ff2d55", "hit": "#ff9f0a", "stall": "#ffe600", "loop": "#bf5af2",
     "timeout": "#64d2ff", "warp": "#ffffff",
 }  # fmt: skip
-_SLIVER = 64  # too few pixels for a row of their own, and beyond anywhere that Mario got to
-_ROW_PIXELS = 1280  # of a stage, in one row of its map
+_MIN_ROW_PIXELS = 64  # a narrower last row is left out; Mario is never that near the map's end
+_ROW_PIXELS = 1280  # the width of one row of a stage's map
+
+type Measurements = dict[str, Measurement | None]
+"""By the name of the run."""
 
 
 def _embedded(kind: str, data: bytes) -> str:
@@ -44,74 +49,119 @@ def _film(tape: Tape) -> dict[str, Any]:
         return images | {"poster": _embedded("image/png", poster)} | replay.summary()
 
 
-def _mark(episode: Row, left: int) -> dict[str, Any]:
-    """Mario's middle, in a row of the map. A fall is marked at the bottom edge."""
-    x, y = episode["x"] + 8 - left, episode["y"] + 24 - STATUS_BAR_LINES
+def _mark(result: Result, left: int) -> dict[str, Any]:
+    """Where Mario's centre is in a row of the map. A fall is marked at the bottom edge."""
+    x, y = result.x + 8 - left, result.y + 24 - STATUS_BAR_LINES
     y = min(max(y, 8), panorama.HEIGHT - 8)
-    return {"x": x, "y": y, "ending": findings.ending(episode), "at": episode["x"]}
+    return {"x": x, "y": y, "ending": findings.ending(result), "at": result.x}
 
 
-def _map(one: History, stage: str, tapes: list[Tape]) -> list[dict[str, Any]]:
-    """The stage in rows, each with the episodes that ended in it."""
+def _map(results: list[Result], tapes: list[Tape]) -> list[dict[str, Any]]:
+    """A stage in rows, each with the episodes that ended in it."""
     rows = []
     for area, strip in panorama.stitch(tapes).items():
-        ended = [row for row in one.episodes if (row["stage"], row["area"]) == (stage, area)]
-        for left in range(panorama.first_seen(strip), strip.shape[1] - _SLIVER, _ROW_PIXELS):
+        ended = [result for result in results if result.area == area]
+        for left in range(
+            panorama.first_seen(strip), strip.shape[1] - _MIN_ROW_PIXELS, _ROW_PIXELS
+        ):
             piece = strip[:, left : left + _ROW_PIXELS]
-            marks = [mark for row in ended if 0 <= (mark := _mark(row, left))["x"] < _ROW_PIXELS]
+            marks = [mark for r in ended if 0 <= (mark := _mark(r, left))["x"] < _ROW_PIXELS]
             image = _embedded("image/png", panorama.png(piece))
             rows.append({"image": image, "left": left, "width": piece.shape[1], "marks": marks})
     return rows
 
 
-def _details(one: History) -> dict[str, Any]:
-    def rate(stage: str) -> int:
-        return sum(row["stage"] == stage and row["outcome"] == "clear" for row in one.episodes)
+def _stage(one: History, stage: str, results: list[Result]) -> dict[str, Any]:
+    """A stage's map, and the video of its quickest clear or furthest failure."""
+    best = max(results, key=lambda r: (r.cleared, -r.steps if r.cleared else r.progress))
+    # The furthest episode in each area is stitched in too, so that every mark has a place.
+    furthest = {result.area: result.tape for result in sorted(results, key=lambda r: r.x)}
+    if best.cleared:
+        del furthest[best.area]
+    tapes = [tape for tape in (best.tape, one.route(stage), *furthest.values()) if tape]
+    stage_map = _map(results, list(dict.fromkeys(tapes)))
+    return {"name": stage, "map": stage_map, "film": _film(best.tape)}
 
-    stages = []
-    for stage in sorted(sorted(one.settings.stages, key=rate)[:MOST_DETAILED]):
-        if best := one.best_tape(stage):
-            tapes = [tape for tape in (best, one.route(stage)) if tape]
-            stages.append({"name": stage, "map": _map(one, stage, tapes), "film": _film(best)})
-    said = {"observations": findings.observations(one), "advice": findings.advice(one)}
-    return {"name": one.run.name, "stages": stages, **said}
+
+def _details(one: History, measured: Measurement | None) -> dict[str, Any]:
+    """A run's findings, and its stages with the fewest clears."""
+    by_stage: dict[str, list[Result]] = {}
+    for result in measured.results if measured else ():
+        by_stage.setdefault(result.start.stage, []).append(result)
+    worst = sorted(by_stage, key=lambda s: (sum(result.cleared for result in by_stage[s]), s))
+    return {
+        "name": one.name,
+        "observations": findings.observations(one, measured),
+        "advice": findings.advice(one, measured),
+        "stages": [_stage(one, stage, by_stage[stage]) for stage in sorted(worst[:MOST_DETAILED])],
+        "has_only_counts": measured and not measured.results,
+    }
 
 
-def _tile(stage: str, histories: list[History]) -> dict[str, Any]:
-    """A stage in a campaign's grid: its published episodes, pooled over seeds."""
-    results = [one.result for one in histories if one.result]
-    clears, episodes = (sum(int(r.get(key, 0)) for r in results) for key in ("clears", "episodes"))
-    tile = {"stage": stage, "runs": len(histories), "episodes": episodes}
-    if 0 <= clears <= episodes > 0:
-        tile |= {"rate": clears / episodes, "interval": wilson(clears, episodes)}
-    chart = _chart(curves.Chart(stage, "evaluations", "clear_rate"), history.groups(histories))
-    return tile | {"chart": chart, "worst": findings.observations(histories[0])[1:]}
+def _rate(label: str, seeds: list[History], measurements: Measurements) -> dict[str, Any]:
+    """The clear rate of runs that differ only in their seed."""
+    counts = [measured.counts for one in seeds if (measured := measurements[one.name])]
+    settings = seeds[0].settings
+    row = {"label": label, "stage": settings.stage, "obs": settings.obs, "runs": len(seeds)}
+    if not counts:
+        return row
+    rate, low, high = measurement.over_seeds(counts)
+    outcomes = sum((Counter(each.outcomes) for each in counts), Counter[str]())
+    return row | {
+        "rate": rate, "low": low, "high": high, "seeds": len(counts),
+        "episodes": sum(each.episodes for each in counts),
+        "failures": [(name, count) for name, count in outcomes.most_common() if name != "clear"],
+    }  # fmt: skip
+
+
+def _grid(histories: list[History]) -> list[dict[str, Any]]:
+    """A campaign's tiles: one for each stage and set of settings, with its stored results."""
+    measurements = {one.name: measurement.stored(one.run) for one in histories}
+    tiles = []
+    for stage in sorted({one.settings.stage for one in histories}):
+        groups = history.groups([one for one in histories if one.settings.stage == stage])
+        for label, seeds in groups.items():
+            chart = curves.Chart(stage, "clear_rate", marks_evaluations=True)
+            tile = _rate(label if len(groups) > 1 else "", seeds, measurements)
+            tiles.append(tile | {"chart": _chart(chart, {label: seeds})})
+    return tiles
+
+
+def _measure(histories: list[History]) -> Measurements:
+    """Each run's measurement. Only the first few runs are played, to bound the report's time."""
+    measurements = {}
+    for index, one in enumerate(histories):
+        measured = measurement.stored(one.run)
+        if index < (MOST_DETAILED if measured else MOST_PLAYED):
+            measured = measurement.measure(one.run)
+        measurements[one.name] = measured
+    return measurements
 
 
 def _settings(histories: list[History]) -> list[dict[str, Any]]:
     rows = []
     for key in Settings.model_fields:
         values = [getattr(one.settings, key) for one in histories]
-        shown = ["off" if value is None else value for value in values]
+        shown = [history.shown(value) for value in values]
         rows.append({"key": key, "shown": shown, "differs": len(set(values)) > 1})
     return rows
 
 
 def write(path: Path, histories: list[History], as_grid: bool) -> None:
     """Report on some runs: side by side, or as a campaign's grid of stages."""
-    page: dict[str, Any] = {"names": [one.run.name for one in histories]}
+    page: dict[str, Any] = {"names": [one.name for one in histories]}
+    page["line_label"] = curves.line_label(histories)
     page["settings"] = _settings(histories)
     if as_grid:
-        stages = sorted({one.settings.stage for one in histories})
-        page["grid"] = [
-            _tile(s, [one for one in histories if one.settings.stage == s]) for s in stages
-        ]
+        page["grid"] = _grid(histories)
     else:
-        groups = history.groups(histories)
+        groups, measurements = history.groups(histories), _measure(histories)
+        page["rates"] = [_rate(label, seeds, measurements) for label, seeds in groups.items()]
         page["legend"] = [(label, curves.colour(index)) for index, label in enumerate(groups)]
         page["learning"] = [_chart(chart, groups) for chart in curves.LEARNING]
         page["health"] = [_chart(chart, groups) for chart in curves.HEALTH]
-        page["runs"] = [_details(one) for one in histories[:MOST_DETAILED]]
+        page["runs"] = [_details(one, measurements[one.name]) for one in histories[:MOST_DETAILED]]
     pages = jinja2.Environment(loader=jinja2.PackageLoader("mariorl", "show"), autoescape=True)
-    sizes = {"row_pixels": _ROW_PIXELS, "row_height": panorama.HEIGHT, "most": MOST_DETAILED}
+    sizes = {"row_pixels": _ROW_PIXELS, "row_height": panorama.HEIGHT}
+    sizes |= {"most_detailed": MOST_DETAILED, "most_played": MOST_PLAYED}
     files.write(path, pages.get_template("report.html").render(page, marks=MARKS, **sizes))
