@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from mariorl import files
-from mariorl.errors import RunError
+from mariorl.errors import InputError, RunError
 from mariorl.runs.folder import RESULT, Run
 from mariorl.runs.tables import Row
 from mariorl.training import planning
@@ -17,85 +17,113 @@ from mariorl.training.events import Watcher
 
 _SECONDS_PER_REPORT = 1.0
 _ONE_AT_A_TIME = threading.Lock()  # torch's random state belongs to the whole process
+_WRITTEN_LAST = ("run.json", "best.safetensors", "latest.safetensors", RESULT)
 
-type Parcel = dict[str, bytes]
+type RunFiles = dict[str, bytes]
 
 
-def pack(run: Run) -> Parcel:
-    """A run's files by name."""
+def read_files(run: Run) -> RunFiles:
+    """The contents of a run's files, by their names within it."""
     found = (file for file in run.path.rglob("*") if file.is_file() and file.name[0] != ".")
     names = (file.relative_to(run.path).as_posix() for file in found)
     return {name: run.file(name).read_bytes() for name in names}
 
 
-def unpack(parcel: Parcel, run: Run) -> None:
-    """Write a parcel in an order that leaves a run that resumes, wherever it is cut off."""
-    last = ["run.json", "best.safetensors", "latest.safetensors", RESULT]
-    for stale in (run.file(RESULT), *run.file("tensorboard").glob("events.out.tfevents.*")):
-        stale.unlink(missing_ok=True)
-    for name in sorted(parcel, key=lambda name: last.index(name) if name in last else -1):
-        files.write(run.file(name), parcel[name])
+def write_files(contents: RunFiles, run: Run) -> None:
+    """Update a run's files, in an order that leaves it able to resume wherever it is cut off."""
+    run.file(RESULT).unlink(missing_ok=True)
+    for events in run.file("tensorboard").glob("events.out.tfevents.*"):
+        if f"tensorboard/{events.name}" not in contents:
+            events.unlink()
+    last = [name for name in _WRITTEN_LAST if name in contents]
+    for name in (*sorted(contents.keys() - last), *last):
+        path, new = run.file(name), contents[name]
+        old = path.read_bytes() if path.exists() else None
+        if new == old:
+            continue
+        if name.startswith("tensorboard/") and old is not None and new.startswith(old):
+            # TensorBoard keeps an event file open, and would never see a replacement.
+            with files.naming_errors(path), path.open("ab") as file:
+                file.write(new[len(old) :])
+        else:
+            files.write(path, new)
 
 
 @dataclass(frozen=True)
-class Mailbox:
-    """Where a job leaves its news on the scheduler, for the client and for a retry."""
+class Channel:
+    """A job's entries in the scheduler's metadata: its `progress` and its newest `files`.
+
+    The client follows the job by them, and a retry on another worker resumes from them.
+    """
 
     campaign: str
     job: str
 
     def put(self, client: Any, topic: str, value: Any) -> None:
-        """Replace what is under a topic."""
+        """Replace an entry."""
         client.set_metadata([self.campaign, topic, self.job], value)
 
     def get(self, client: Any, topic: str) -> Any:
-        """What is under a topic, or None."""
+        """An entry, or None."""
         return client.get_metadata([self.campaign, topic, self.job], None)
 
 
 class _Reporter(Watcher):
-    """Sends progress, and the whole run after each checkpoint."""
+    """Sends progress, and the run's files after each new checkpoint."""
 
-    def __init__(self, client: Any, mailbox: Mailbox, run: Run) -> None:
-        self._client, self._mailbox, self._run = client, mailbox, run
-        self._news: dict[str, Any] = {"step": 0, "saved": 0}
+    def __init__(self, client: Any, channel: Channel, run: Run) -> None:
+        self._client, self._channel, self._run = client, channel, run
+        self._progress: dict[str, Any] = {"step": 0, "saved": self._saved_at()}
         self._due = 0.0
 
-    def _send(self, **news: Any) -> None:
-        if not self._client.get_metadata([self._mailbox.campaign, "wanted"], False):
-            raise RunError("the campaign was stopped")
+    def _saved_at(self) -> int:
         latest = self._run.checkpoint("latest")
-        if latest.exists() and (saved := latest.stat().st_mtime_ns) != self._news["saved"]:
-            self._mailbox.put(self._client, "parcel", pack(self._run))
-            self._news["saved"] = saved
-        self._news |= news
-        self._mailbox.put(self._client, "news", self._news)
+        return latest.stat().st_mtime_ns if latest.exists() else 0
+
+    def _send(self, **progress: Any) -> None:
+        if not self._client.get_metadata([self._channel.campaign, "running"], False):
+            raise RunError("the campaign was stopped")
+        if (saved := self._saved_at()) != self._progress["saved"]:
+            self._channel.put(self._client, "files", read_files(self._run))
+            self._progress["saved"] = saved
+        self._progress |= progress
+        self._channel.put(self._client, "progress", self._progress)
         self._due = time.monotonic() + _SECONDS_PER_REPORT
 
     def phase(self, doing: str) -> None:
-        self._send(state="starting")
+        self._send(state="training" if self._progress["step"] else "starting")
 
     def update(self, row: Row, spent: float) -> None:
         if time.monotonic() >= self._due:
-            news = {key: row.get(key) for key in ("step", "seconds", "clear_rate")}
-            self._send(state="training", **news)
+            progress = {key: row.get(key) for key in ("step", "seconds", "clear_rate")}
+            self._send(state="training", **progress)
 
 
-def train(mailbox: Mailbox, values: dict[str, Any], parcel: Parcel, threads: int) -> Parcel:
-    """Train and measure one run, from the newest files that there are; returns all of its files."""
-    from distributed import get_client
+def train(channel: Channel, values: dict[str, Any], client_path: str, threads: int) -> RunFiles:
+    """Train and measure one run, from the newest files in its channel; returns all of its files.
+
+    `client_path` is the run's folder on the client, which is the one that errors name.
+    """
+    from distributed import get_client, get_worker
 
     client = get_client()
-    with _ONE_AT_A_TIME, tempfile.TemporaryDirectory(prefix="mariorl-") as scratch:
+    # Dask deletes what a killed worker left in its directory when the next worker starts.
+    with _ONE_AT_A_TIME, tempfile.TemporaryDirectory(dir=get_worker().local_directory) as scratch:
         started = time.monotonic()
         from mariorl.evaluation import agents
         from mariorl.training import loop
 
-        run = Run(Path(scratch, mailbox.job))
-        unpack(mailbox.get(client, "parcel") or parcel, run)
+        run = Run(Path(scratch, channel.job))
+        write_files(channel.get(client, "files") or {}, run)
         run.file(RESULT).unlink(missing_ok=True)
-        plan = planning.plan(values, run.path, resume=run.exists)
-        done = loop.train(plan, _Reporter(client, mailbox, run), started, threads)
-        result = agents.measure(run) | {"trained_steps": done.step, "minutes": done.seconds / 60}
+        try:
+            plan = planning.plan(values, run.path, resume=run.exists)
+            reporter = _Reporter(client, channel, run)
+            done = loop.train(plan, reporter, started, threads)
+            reporter.phase("Measuring")  # this sends the last checkpoint
+            result = agents.measure(run)
+        except (InputError, RunError) as error:
+            raise type(error)(str(error).replace(str(run.path), client_path)) from None
+        result |= {"trained_steps": done.step, "minutes": done.seconds / 60}
         files.write(run.file(RESULT), json.dumps(result, indent=2) + "\n")
-        return pack(run)
+        return read_files(run)

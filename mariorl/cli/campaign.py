@@ -37,9 +37,10 @@ def campaign(
     """Train one agent for each stage and seed. Run it again to go on."""
     from rich.live import Live
 
+    from mariorl import files
     from mariorl.campaign import campaigns
 
-    path = (run or campaigns.HOME).expanduser()
+    path = files.expand_home(run or campaigns.HOME)
     jobs = campaigns.plan(o.training(context), seeds, path)
     console, states = terminal.console(), [job.state for job in jobs]
 
@@ -55,7 +56,7 @@ def campaign(
 
     try:
         with Live(console=console, transient=True, refresh_per_second=1) as live:
-            campaigns.carry_out(jobs, path, scheduler, show)
+            campaigns.run_jobs(jobs, path, scheduler, show)
     except KeyboardInterrupt:
         print("Stopped. Run the same command to go on.")
         return terminal.INTERRUPTED
@@ -65,18 +66,20 @@ def campaign(
 
 
 def _cells(job: "Job") -> list[str]:
-    news = job.news
+    progress = job.progress
     if job.state == "done":
         figures = [
-            f"{news['trained_steps']:,}",
-            terminal.clock(60 * news["minutes"]),
-            terminal.rate(news),
+            f"{progress['trained_steps']:,}",
+            terminal.clock(60 * progress["minutes"]),
+            terminal.rate(progress),
         ]
     elif job.state == "training":
-        recent = "" if news["clear_rate"] is None else f"{news['clear_rate']:.0%} in training"
-        figures = [f"{news['step']:,}", terminal.clock(news["seconds"]), recent]
+        recent = (
+            "" if progress["clear_rate"] is None else f"{progress['clear_rate']:.0%} in training"
+        )
+        figures = [f"{progress['step']:,}", terminal.clock(progress["seconds"]), recent]
     else:
-        figures = ["", "", news.get("error", "")]
+        figures = ["", "", progress.get("error", "")]
     return [job.run.name, job.state, *figures]
 
 
