@@ -80,7 +80,8 @@ def _stage(one: History, stage: str, results: list[Result]) -> dict[str, Any]:
         del furthest[best.area]
     tapes = [tape for tape in (best.tape, one.route(stage), *furthest.values()) if tape]
     stage_map = _map(results, list(dict.fromkeys(tapes)))
-    return {"name": stage, "map": stage_map, "film": _film(best.tape)}
+    film = _film(best.tape) | {"outcome": best.outcome}  # a replay knows no stall or loop
+    return {"name": stage, "map": stage_map, "film": film}
 
 
 def _details(one: History, measured: Measurement | None) -> dict[str, Any]:
