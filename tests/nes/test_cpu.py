@@ -8,7 +8,6 @@ from mariorl.nes.canvas import canvases
 from mariorl.nes.console import power_on
 from mariorl.nes.opcodes import INSTRUCTIONS
 
-
 pytestmark = pytest.mark.usefixtures("own_cache")
 
 
