@@ -1,5 +1,6 @@
 """Teach an agent to clear Super Mario Bros. with Stable-Baselines3 PPO."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,11 @@ if TYPE_CHECKING:
     from mariorl.api import evaluate, load, make_vec_env, record, train
 
 __all__ = ["InputError", "RunError", "evaluate", "load", "make_vec_env", "record", "train"]
+
+# An OpenMP thread with no work spins for milliseconds by default, and on a busy machine that takes
+# the core from the thread that it waits for. These are read once, when torch or Numba loads OpenMP.
+os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+os.environ.setdefault("KMP_BLOCKTIME", "1")
 
 
 def __getattr__(name: str) -> Any:

@@ -8,13 +8,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from mariorl import files
 from mariorl.config import sources
 from mariorl.config.settings import GameSettings, Protocol
 from mariorl.errors import InputError
 from mariorl.evaluation import bundle
 from mariorl.runs import folder
 from mariorl.runs.folder import Run
-from mariorl.show.choices import Filming
+from mariorl.show.choices import RecordOptions
 from mariorl.training import planning
 from mariorl.training.events import Trained, Watcher
 
@@ -48,7 +49,7 @@ def train(
     `started` is the moment, by `time.monotonic`, from which `minutes` counts; by default, now.
     """
     started = time.monotonic() if started is None else started
-    values = sources.given(preset, Path(config).expanduser() if config else None, settings)
+    values = sources.given(preset, files.expand_home(config) if config else None, settings)
     plan = planning.plan(values, run, resume, init)
     from mariorl.training import loop
 
@@ -144,17 +145,21 @@ def record(
     """
     asked = {"episode": episode, "until_clear": until_clear, "gif": gif, "overlay": overlay}
     asked |= {"scale": scale, "episodes": options.get("episodes")}
-    filming = sources.checked(Filming, sources.normalised(asked))
+    filming = sources.checked(RecordOptions, sources.normalised(asked))
     players, protocol = resolve_agents(agent, options)
+    from mariorl.evaluation import referee
     from mariorl.show import recording
 
-    return [
-        video
+    filmed = {
+        video: result
         for stage, player in players.items()
-        for video in recording.record(
-            player, protocol.model_copy(update={"stage": stage}), filming, Path(out).expanduser()
+        for video, result in recording.record(
+            player, protocol.model_copy(update={"stage": stage}), filming, files.expand_home(out)
         )
-    ]
+    }
+    if protocol.engine == "fast":
+        referee.check(list(filmed.values()))
+    return list(filmed)
 
 
 def reel(
@@ -167,12 +172,12 @@ def reel(
     engine: str | None = None,
 ) -> Path:
     """Film how a run learned, from its first evaluation to its best; returns the video."""
-    filming = sources.checked(Filming, sources.normalised({"gif": gif, "scale": scale}))
+    filming = sources.checked(RecordOptions, sources.normalised({"gif": gif, "scale": scale}))
     protocol = sources.checked(Protocol, sources.normalised({"stage": stage, "engine": engine}))
     found = folder.find(run)
     from mariorl.show import recording
 
-    return recording.reel(found, protocol.stage, protocol.engine, filming, Path(out).expanduser())
+    return recording.reel(found, protocol.stage, protocol.engine, filming, files.expand_home(out))
 
 
 def make_vec_env(n_envs: int = 16, *, seed: int | None = None, **settings: Any) -> "VecEnv":

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mariorl import files
+from mariorl import files, machine
 from mariorl.errors import InputError, RunError
 from mariorl.runs.folder import RESULT, Run
 from mariorl.runs.tables import Row
@@ -110,6 +110,7 @@ def train(channel: Channel, values: dict[str, Any], client_path: str, threads: i
     # Dask deletes what a killed worker left in its directory when the next worker starts.
     with _ONE_AT_A_TIME, tempfile.TemporaryDirectory(dir=get_worker().local_directory) as scratch:
         started = time.monotonic()
+        machine.limit_threads(threads)  # the number of games follows it
         from mariorl.evaluation import agents
         from mariorl.training import loop
 

@@ -27,7 +27,7 @@ Set = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", hel
 TrainEngine = Annotated[str | None, text("E", "fast (default) or nespy.")]
 Obs = Annotated[str | None, text("O", "What the agent sees: pixels (default) or tiles.")]
 Actions = Annotated[
-    str | None, text("SET", "right, simple or complex. Default: the fewest that do.")
+    str | None, text("SET", "right, simple or complex. Default: simple, unless a stage needs more.")
 ]
 Steps = Annotated[str | None, text("N", "Stop after N steps in all. Default: 5M.")]
 Minutes = Annotated[str | None, text("M", "Stop after M minutes. Alone, it lifts the step limit.")]
@@ -65,11 +65,12 @@ def playing(context: typer.Context) -> dict[str, Any]:
 
 def training(context: typer.Context) -> dict[str, Any]:
     """The settings that a command's preset, file and flags give."""
+    from mariorl import files
     from mariorl.config import sources
 
     given = context.params
     flags = sources.assignments(given["assignments"] or ())
     flags |= sources.normalised({key: given[key] for key in _TRAIN})
     return sources.given(
-        given["preset"], given["config"] and Path(given["config"]).expanduser(), flags
+        given["preset"], given["config"] and files.expand_home(given["config"]), flags
     )

@@ -22,7 +22,7 @@ _SECONDS_PER_LINE = 10
 class _Lines(Watcher):
     def __init__(self) -> None:
         self._recent: deque[tuple[int, float, float]] = deque(maxlen=50)
-        self._due = 0.0
+        self._due, self._has_teacher = 0.0, False
 
     def say(self, line: str) -> None:
         print(line, flush=True)
@@ -43,7 +43,8 @@ class _Lines(Watcher):
         )
         if math.isnan(row.get("clear_rate", math.nan)):
             return pace, "no episode has ended yet"
-        who = "with its teacher, it" if "student_kl" in row else "in training, it"
+        self._has_teacher |= "student_kl" in row
+        who = "with its teacher, it" if self._has_teacher else "in training, it"
         return (
             pace,
             f"{who} clears {row['clear_rate']:.0%}, gets {row['mean_progress']:,.0f} pixels",

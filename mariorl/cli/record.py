@@ -58,3 +58,5 @@ def record(
         videos = [api.reel(run, out=out, gif=gif, scale=scale, stage=stage, engine=engine)]
     for video in videos:
         print(f"Wrote {video}")
+    if not reel and (engine or "fast").strip().lower() == "fast":
+        print("A sample of the tapes replays on unmodified gym-super-mario-bros, with equal RAM.")

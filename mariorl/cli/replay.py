@@ -11,7 +11,7 @@ from mariorl.cli import terminal
 
 def replay(
     tape: Annotated[Path, typer.Argument(metavar="TAPE", help="A tape's JSON file.")],
-    engine: o.PlayEngine = None,
+    engine: Annotated[str, o.text("E", "nespy (default) or fast.")] = "nespy",
     out: Annotated[Path | None, o.text("FILE", "Also film it, as .mp4 or .gif.")] = None,
     json: o.Json = False,
 ) -> None:
@@ -20,9 +20,9 @@ def replay(
     from mariorl.config import sources
     from mariorl.config.settings import Protocol
     from mariorl.game import tapes
-    from mariorl.show.choices import Filming
+    from mariorl.show.choices import RecordOptions
 
-    protocol = sources.checked(Protocol, sources.normalised({"engine": engine}))
+    protocol = sources.checked(Protocol, {"engine": engine})
     loaded = tapes.load(files.expand_home(tape))
     if out:
         out = files.expand_home(out)
@@ -33,7 +33,7 @@ def replay(
     if out:
         from mariorl.show import video
 
-        zoom = Filming(gif=out.suffix.lower() == ".gif").zoom
+        zoom = RecordOptions(gif=out.suffix.lower() == ".gif").zoom
         video.write(out, (frame.screen for frame in playing.film()), zoom)
     else:
         playing.finish()

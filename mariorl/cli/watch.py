@@ -17,7 +17,7 @@ def watch(
     obs: o.BundledObs = None,
     stage: o.Stage = None,
     seed: o.Seed = None,
-    engine: Annotated[str, o.text("E", "fast (default) or nespy.")] = "fast",
+    engine: o.PlayEngine = None,
     deterministic: o.Deterministic = False,
     sticky: o.Sticky = None,
     idle_frames: o.IdleFrames = None,

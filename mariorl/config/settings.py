@@ -63,12 +63,12 @@ class GameSettings(Model):
     """`fast` or `nespy`."""
     obs: Observation = "pixels"
     """What the policy sees: `pixels` or `tiles`."""
-    screen: Annotated[Literal["cropped", "whole"], Name] = "cropped"
-    """`cropped`: nearest pixel, no status bar, held buttons shown. `whole`: resized by OpenCV."""
+    screen: Annotated[Literal["contrast", "cropped", "whole"], Name] = "contrast"
+    """`cropped`: no status bar, held buttons shown. `contrast`: that, with a black sky. `whole`."""
     max_pool: bool = False
     """Show the brighter of a step's last two frames, pixel by pixel."""
     actions: Annotated[Literal["right", "simple", "complex"], Name] = "simple"
-    """`right`, `simple` or `complex`. Unset, the smallest that can finish the stages."""
+    """`right`, `simple` or `complex`. Unset, `simple`, or `complex` if a stage needs it."""
     frame_skip: Annotated[Count, Field(ge=1, le=16)] = 4
     """Frames in a step."""
     sticky: Sticky = 0.25
@@ -79,12 +79,20 @@ class GameSettings(Model):
     """Frames without progress that end a training episode, or `off`."""
     reward: Annotated[Literal["progress", "classic", "textbook"], Name] = "progress"
     """`progress`, `classic` or `textbook`."""
+    progress_reward: Weight = 0.3
+    """`progress` reward: paid for each 100 pixels of new ground."""
+    clear_reward: Weight = 2.0
+    """`progress` reward: paid for a clear."""
+    failure_penalty: Weight = 5.0
+    """`progress` reward: charged for any other ending."""
+    waiting_cost: Weight = 0.01
+    """`progress` reward: charged for each step without progress."""
     jump_bonus: Weight = 0.0
     """`textbook` reward: paid on each frame of right+A. The tutorial suggests 0.5."""
     still_penalty: Weight = 0.0
     """`textbook` reward: charged on each frame with x unchanged. The tutorial suggests 0.3."""
-    gamma: Rate = 0.97
-    """The discount. It also sets what the `progress` reward charges for waiting."""
+    gamma: Rate = 0.99
+    """The discount."""
 
     @property
     def stages(self) -> tuple[str, ...]:
@@ -144,17 +152,21 @@ class Choices(GameSettings):
     """Stop after this much wall time in all, or `off`."""
     target: Annotated[Annotated[Rate, Field(gt=0)] | None, Off] = 0.9
     """Stop once this clear rate is confirmed, or `off`."""
+    varied_starts: Rate = 0.7
+    """The share of training episodes that draw the game's random state and timers anew."""
+    big_starts: Rate = 0.1
+    """The share of training's true starts in which Mario is big."""
     route: bool = True
     """Find a route by search, and start some training episodes along it."""
-    practice: Rate = 0.8
+    practice: Rate = 0.9
     """With a route: the share of the games that practise from snapshots, at first."""
-    final_practice: Rate = 0.5
+    final_practice: Rate = 0.8
     """That share once the agent always clears."""
-    practice_steps: Annotated[Count, Field(ge=1, le=5000)] = 64
+    practice_steps: Annotated[Count, Field(ge=1, le=5000)] = 32
     """Steps after which a stretch of practice ends."""
     from_mistakes: Rate = 0.5
     """The share of practice that starts shortly before one of the agent's own failures."""
-    imitation_weight: Weight = 0.1
+    imitation_weight: Weight = 0.5
     """The weight of imitating the route, for each segment that the agent never passes."""
     teacher: bool = True
     """With `pixels`: run PPO on tiles, and train the pixel policy to match it."""
@@ -162,13 +174,13 @@ class Choices(GameSettings):
     """For `pixels`: `default`, `nature`, `classic` or `textbook`."""
     optimizer: Annotated[Literal["muon", "adam"], Name] = "muon"
     """`muon` (for hidden layers, with Adam for the rest) or `adam`."""
-    n_envs: Annotated[Count, Field(ge=1, le=MAX_GAMES)] = 64
+    n_envs: Annotated[Count, Field(ge=1, le=MAX_GAMES)] = 128
     """Games played at once. Unset, it follows the engine and the hardware."""
     n_steps: Annotated[Count, Field(ge=2)] = 32
     """Steps of each game between updates."""
-    batch_size: Annotated[Count, Field(ge=2, le=MAX_BATCH)] = 512
+    batch_size: Annotated[Count, Field(ge=2, le=MAX_BATCH)] = 1024
     """Steps in a minibatch. Unset, it follows the hardware."""
-    n_epochs: Annotated[Count, Field(ge=1, le=100)] = 2
+    n_epochs: Annotated[Count, Field(ge=1, le=100)] = 1
     """Passes over each rollout."""
     learning_rate: Positive = 5e-3
     """At the start of the run."""
@@ -184,15 +196,15 @@ class Choices(GameSettings):
     """How far that average moves towards the learning weights after each update."""
     sharpness: Annotated[float, Field(ge=1, le=100)] = 2.5
     """The factor on the average's logits: the inverse of its temperature."""
-    weight_decay: Weight = 0.0
+    weight_decay: Weight = 0.1
     """For the layers that Muon trains, times the learning rate."""
-    gae_lambda: Rate = 0.9
+    gae_lambda: Rate = 0.85
     """How far advantages look ahead."""
     clip_range: Positive = 0.2
     """PPO's clipping of the probability ratio."""
-    ent_coef: Weight = 0.008
+    ent_coef: Weight = 0.015
     """The entropy bonus at the start of the run."""
-    vf_coef: Weight = 0.5
+    vf_coef: Weight = 1.0
     """The weight of the value loss."""
     max_grad_norm: Annotated[Positive | None, Off] = 0.5
     """Gradient clipping, or `off`."""
@@ -241,7 +253,7 @@ class Settings(Choices):
                     self.teacher
                     or self.max_pool
                     or self.network != "default"
-                    or self.screen != "cropped"
+                    or self.screen == "whole"
                 )
             ),
             "max_pool needs two frames in a step: raise frame_skip": (

@@ -19,9 +19,9 @@ PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets"
 
 type Values = Mapping[str, Any]
 
-_GAMES_PER_THREAD, _MOST_SCALE = 16, 4
+_GAMES_PER_THREAD, _MOST_SCALE = 32, 4
 # PPO straight from pixels learns best with smaller steps than from tiles.
-_FROM_PIXELS = {"learning_rate": 1e-3, "batch_size": 256}
+_FROM_PIXELS = {"learning_rate": 1e-3, "batch_size": 256, "n_epochs": 2}
 # Its steps are few and dear, so each is used more.
 _ON_NESPY = {"learning_rate": 1e-3, "batch_size": 128, "n_epochs": 4}
 
@@ -97,10 +97,10 @@ def checked[M: Model](model: type[M], values: Values) -> M:
 
 
 def game(values: Values) -> GameSettings:
-    """A game's settings. Unset, the actions are the fewest that can finish the stages."""
+    """A game's settings, with actions that can finish its stages."""
     values = normalised(values)
-    smallest = actions.smallest_set(checked(GameSettings, values).stages)
-    settings = checked(GameSettings, {"actions": smallest} | values)
+    usual = actions.default_set(checked(GameSettings, values).stages)
+    settings = checked(GameSettings, {"actions": usual} | values)
     actions.check_set(settings.actions, settings.stages)
     return settings
 
@@ -113,7 +113,7 @@ def resolve(values: Values) -> Settings:
     # bring more steps to each update and never make one take longer.
     scale = min(max(threads * _GAMES_PER_THREAD // usual.n_envs, 1), _MOST_SCALE) if is_fast else 1
     defaults: dict[str, Any] = {
-        "actions": actions.smallest_set(asked.stages),
+        "actions": actions.default_set(asked.stages),
         "route": is_fast,
         "teacher": is_fast and asked.obs == "pixels" and asked.teacher,
         "n_envs": scale * usual.n_envs if is_fast else min(max(2 * threads, 8), 64),

@@ -12,7 +12,7 @@ from mariorl.envs import kernels, observations
 from mariorl.envs.episodes import NO_WAYPOINTS, StartTable, rules_of
 from mariorl.envs.observations import SIDE
 from mariorl.game import frames, tiles
-from mariorl.nes.canvas import canvases
+from mariorl.nes.canvas import RGB, canvases
 from mariorl.nes.jit import records
 from mariorl.nes.state import Array
 
@@ -45,7 +45,8 @@ class Engine:
         if self._threads > 1:  # a container may have far fewer cores than Numba counts
             numba.set_num_threads(min(machine.threads(), numba.config.NUMBA_NUM_THREADS))
         lines, columns = observations.sampled(settings)
-        self._canvases = canvases(self._threads, lines, columns, observations.GREY_SHADES)
+        (shades,) = observations.grey(settings, RGB[None])
+        self._canvases = canvases(self._threads, lines, columns, shades)
         self._rules, self._waypoints = rules_of(settings), waypoints
         is_resized = settings.screen == "whole"
         self._screens = np.zeros((games, len(lines) * is_resized, len(columns)), np.uint8)
@@ -72,7 +73,7 @@ class Engine:
         world = frames.cartridges(), self._canvases, self._rules, self._waypoints
         kernel = kernels.step if self._threads > 1 else kernels.step_alone
         began = time.perf_counter()
-        kernel(self.slots, orders, world, tuple(starts), (out.steps, out.tiles, pictures))
+        kernel(self.slots, orders, world, starts[:], (out.steps, out.tiles, pictures))
         self.kernel_seconds += time.perf_counter() - began
         if draws:
             changed = np.flatnonzero((orders != kernels.SKIP) & self.slots["playing"])

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mariorl.config.settings import GameSettings
+from mariorl.config.settings import Choices, GameSettings
 from mariorl.envs.kernels import Game
 from mariorl.game import frames, rewards
 from mariorl.game.episode import REWARDS, Rules, Waypoint
@@ -146,5 +146,16 @@ def rules_of(settings: GameSettings) -> Any:
         rules[key] = getattr(settings, key)
     rules["patience"] = settings.patience or 0
     rules["reward"] = REWARDS.index(settings.reward)
-    rules["waiting_cost"] = rewards.waiting_cost(settings.gamma, settings.frame_skip)
+    rules["pixel_reward"] = settings.progress_reward / 100
+    rules["clear_reward"], rules["failure_penalty"] = (
+        settings.clear_reward,
+        settings.failure_penalty,
+    )
+    rules["waiting_cost"] = waiting = settings.waiting_cost / settings.frame_skip
+    discount = settings.gamma ** (1 / settings.frame_skip)
+    rules["stalling_cost"] = rewards.stalling_cost(
+        waiting, settings.failure_penalty, discount, settings.patience
+    )
+    if isinstance(settings, Choices):  # only training varies its starts
+        rules["varied_starts"], rules["big_starts"] = settings.varied_starts, settings.big_starts
     return rules

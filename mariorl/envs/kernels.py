@@ -93,6 +93,7 @@ def _start(slot: Slot, snapshot: Game, seed: int, machine: Machine, picture: Arr
     game, totals, (cartridge, canvas, rules, _) = slot.game, slot.totals, machine
     copy(game, snapshot)
     game.episode.random, game.at_boot = seed, False
+    game_rules.vary_start(game.console.ram, game.episode, rules, snapshot.at_boot)
     slot.playing, slot.taped = True, 0
     totals.number += 1
     totals.true_start, totals.start_progress = snapshot.at_boot, game.episode.progress
@@ -174,7 +175,8 @@ def step(slots: Array, orders: Array, world: World, starts: Starts, out: Outputs
     steps, grids, pictures = out
     for thread in prange(len(canvases)):
         _step_share(
-            np.int64(thread), slots, orders, (cartridges, canvases, rules, waypoints),
+            np.int64(thread), slots, orders,  # type: ignore[arg-type]
+            (cartridges, canvases, rules, waypoints),
             (snapshots, choices, seeds), (steps, grids, pictures),
         )  # fmt: skip
 

@@ -92,7 +92,7 @@ class RuledGame(gymnasium.Env[Array, np.int64]):
 
     def _sample(self) -> Array:
         assert self._emulator is not None
-        return observations.grey(self._emulator.screen()[self._grid])
+        return observations.grey(self._settings, self._emulator.screen()[self._grid])
 
     def _observe(self, samples: list[Array]) -> Array:
         buttons = int(self._episode["buttons"])

@@ -7,12 +7,13 @@ from gymnasium import spaces
 from mariorl.config.settings import GameSettings
 from mariorl.game import tiles
 from mariorl.game.actions import DOWN, LEFT, RIGHT, A, B
-from mariorl.nes.canvas import ALL_COLUMNS, ALL_LINES, RGB
+from mariorl.nes.canvas import ALL_COLUMNS, ALL_LINES
 from mariorl.nes.state import SCREEN_HEIGHT, SCREEN_WIDTH, Array
 
 SIDE = 84
 STACK = 4
 STATUS_BAR_LINES = 32
+_BLUE_LEAD = 100  # over both red and green, in the colours of sky and water
 
 # A jump needs A released first, which no picture shows. So the bottom row, which a television
 # would hide, shows the held buttons instead. A matters most, and gets most of the row.
@@ -20,12 +21,12 @@ _BUTTON_OF_COLUMN = np.repeat([A, B, LEFT, RIGHT, DOWN], [52, 8, 8, 8, 8])
 _BUTTON_ROWS = np.where(np.arange(256)[:, None] & _BUTTON_OF_COLUMN, 255, 0).astype(np.uint8)
 
 
-def grey(rgb: Array) -> Array:
-    """The brightness of each pixel."""
-    return cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
-
-
-GREY_SHADES = grey(RGB[None])[0]
+def grey(settings: GameSettings, rgb: Array) -> Array:
+    """The shade of each pixel. Mario is nearly as bright as the sky, so `contrast` darkens that."""
+    shades = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+    if settings.screen == "contrast":
+        shades[rgb[..., 2] > rgb[..., :2].max(axis=-1).astype(int) + _BLUE_LEAD] = 0
+    return shades
 
 
 def sampled(settings: GameSettings) -> tuple[Array, Array]:

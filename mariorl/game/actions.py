@@ -28,6 +28,11 @@ def smallest_set(stages: Iterable[str]) -> str:
     return next(key for key, actions in SETS.items() if needed <= set(actions))
 
 
+def default_set(stages: Iterable[str]) -> str:
+    """`simple`, whose left button lets an agent brake, unless a stage needs more."""
+    return max(smallest_set(stages), "simple", key=list(SETS).index)
+
+
 def check_set(actions: str, stages: tuple[str, ...]) -> None:
     """Refuse an action set that lacks a button that one of the stages needs."""
     for stage in stages:

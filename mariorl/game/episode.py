@@ -20,9 +20,15 @@ class Rules:
     sticky: float
     patience: int  # frames without progress that end an episode; 0 for no limit
     reward: int
+    pixel_reward: float
+    clear_reward: float
+    failure_penalty: float
     waiting_cost: float  # of a frame without progress
+    stalling_cost: float  # of such a frame, once the wait has grown long
     jump_bonus: float
     still_penalty: float
+    varied_starts: float  # the share of starts whose hidden state is drawn anew
+    big_starts: float
 
 
 class Episode:
@@ -56,3 +62,5 @@ class Waypoint:
     x: int
     y: int
     distance: int  # run along the route to get here
+    heading: int  # 1 if the route runs to the right here, -1 if to the left, and 0 in a pipe
+    leeway: int  # how far above or below it Mario may pass

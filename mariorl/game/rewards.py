@@ -7,18 +7,21 @@ from mariorl.game.outcomes import CLEAR, UNFINISHED
 from mariorl.nes.jit import inline
 from mariorl.nes.state import Array
 
-PIXELS_PER_POINT = 100
-CLEAR_BONUS = 2.0
-FAILURE_PENALTY = 5.0
+GRACE_FRAMES = 100
+"""A wait up to this long is care, as for a plant to sink, and a longer one is stalling."""
 
 
-def waiting_cost(gamma: float, frame_skip: int) -> float:
-    """The cost of a frame without progress at which waiting for ever is as bad as failing now.
+def stalling_cost(waiting: float, failure: float, discount: float, patience: int | None) -> float:
+    """The cost of a frame of stalling at which standing still to the end is as bad as failing now.
 
     Any less, and a discounting agent would stand still to put a failure off; any more, and it
-    would die to stop paying.
+    would die to stop paying. `waiting` and `discount` are those of one frame.
     """
-    return FAILURE_PENALTY * (1 - gamma) / frame_skip
+    after_grace, at_the_end = discount**GRACE_FRAMES, discount**patience if patience else 0.0
+    if after_grace <= at_the_end:
+        return waiting
+    unpaid = failure * (1 - discount) * (1 - at_the_end) - waiting * (1 - after_grace)
+    return max(unpaid / (after_grace - at_the_end), 0.0)
 
 
 @inline
@@ -47,5 +50,8 @@ def reward(ram: Array, before: Episode, rules: Rules, gained: int, outcome: int)
         shaped -= rules.still_penalty if moved == 0 else 0.0
         return (shaped + _ending(outcome, 50.0, -50.0)) / 10
     if outcome != UNFINISHED:
-        return gained / PIXELS_PER_POINT + _ending(outcome, CLEAR_BONUS, -FAILURE_PENALTY)
-    return gained / PIXELS_PER_POINT if gained else -rules.waiting_cost
+        ending = _ending(outcome, rules.clear_reward, -rules.failure_penalty)
+        return gained * rules.pixel_reward + ending
+    if gained:
+        return gained * rules.pixel_reward
+    return -(rules.stalling_cost if before.frames_waited > GRACE_FRAMES else rules.waiting_cost)

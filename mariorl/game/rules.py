@@ -10,8 +10,7 @@ from mariorl.nes.jit import inline, kernel
 from mariorl.nes.state import Array
 
 LONGEST_STRIDE = 16  # pixels in a frame; a longer move is a pipe or a maze
-# How near a waypoint counts as on it. A maze's lanes lie 30 pixels or more apart.
-NEAR_X, NEAR_Y = 8, 24
+NEAR_X = 8  # how near a waypoint counts as on it
 WAYPOINTS_AHEAD = 48
 
 
@@ -37,6 +36,21 @@ def _note(ram: Array, episode: Episode) -> None:
 def draw_idle_frames(episode: Episode, rules: Rules) -> int:
     """How many frames a new episode waits before its first decision."""
     return int(_random(episode) * (rules.idle_frames + 1))
+
+
+@inline
+def vary_start(ram: Array, episode: Episode, rules: Rules, is_true_start: bool) -> None:
+    """Draw what a whole game would have left behind: the random state, the timers and Mario's size.
+
+    Only training does this. It writes to RAM, so such an episode has no tape that replays.
+    """
+    if rules.varied_starts and _random(episode) < rules.varied_starts:
+        for offset in range(at.RANDOM_BYTES):
+            ram[at.RANDOM + offset] = 1 + int(_random(episode) * 255)
+        ram[at.FRAME_COUNTER] = int(_random(episode) * 256)
+        ram[at.INTERVAL_TIMER] = int(_random(episode) * at.INTERVAL_FRAMES)
+    if is_true_start and rules.big_starts and _random(episode) < rules.big_starts:
+        ram[at.IS_SMALL], ram[at.SIZE] = 0, 1
 
 
 @kernel
@@ -69,15 +83,15 @@ def _new_ground(episode: Episode, area: int, x: int) -> int:
 
 @inline
 def _along_route(ram: Array, episode: Episode, waypoints: Array) -> int:
-    """Pixels of the route up to a waypoint that Mario is on, so a wrong lane earns nothing."""
+    """Pixels of new ground along the route, so a wrong lane earns nothing."""
     lane, x, y = at.lane(ram), at.x_of(ram, at.MARIO), at.y_of(ram, at.MARIO)
-    reached = episode.waypoint
-    for index in range(min(reached + WAYPOINTS_AHEAD, episode.waypoints_end - 1), reached, -1):
+    last = min(episode.waypoint + WAYPOINTS_AHEAD, episode.waypoints_end - 1)
+    for index in range(last, episode.waypoint - 1, -1):
         point = waypoints[index]
-        if point.lane == lane and abs(point.x - x) <= NEAR_X and abs(point.y - y) <= NEAR_Y:
+        if point.lane == lane and abs(point.x - x) <= NEAR_X and abs(point.y - y) <= point.leeway:
             episode.waypoint = index
-            gained: int = point.distance - waypoints[reached].distance
-            return gained
+            distance: int = point.distance + point.heading * (x - point.x)
+            return max(distance - episode.progress, 0)
     return 0
 
 

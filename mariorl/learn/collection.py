@@ -8,6 +8,7 @@ import numpy as np
 from torch import Tensor
 
 from mariorl.envs.fast import FastVecEnv
+from mariorl.envs.observations import STACK
 from mariorl.game.outcomes import CLEAR, OUTCOMES, UNFINISHED
 from mariorl.game.stages import ALL
 from mariorl.learn.policy import Policy
@@ -51,6 +52,7 @@ class Collector:
     def __init__(self, env: FastVecEnv, rollouts: Rollouts, random: np.random.Generator) -> None:
         self._engine, self._sampler = env.engine, env.sampler
         self._rollouts, self._random = rollouts, random
+        self._choices = len(env.settings.buttons)
         self._to_restart = np.ones(env.num_envs, bool)
         self.acting_seconds = 0.0
         """The time spent in the actor's network so far."""
@@ -68,14 +70,15 @@ class Collector:
         engine.restart(self._to_restart, starts, stored.buffers(0, draws))
         self._to_restart = np.zeros(games, bool)
         # The largest of the log-probabilities plus Gumbel noise is a sample from them.
-        noise = self._random.gumbel(size=(*stored.actions.shape, actor.action_net.out_features))
+        noise = self._random.gumbel(size=(*stored.actions.shape, self._choices))
         for time, actions in enumerate(stored.actions):
             observations, began = observe(stored.rows_at(time)), perf_counter()
             log_probs, stored.values[time] = actor.infer(observations)
             self.acting_seconds += perf_counter() - began
             actions[:] = (log_probs + noise[time]).argmax(1)
             stored.log_probs[time] = log_probs[np.arange(games), actions]
-            engine.step(actions, starts, stored.buffers(time + 1, draws))
+            is_stacked_next = time >= len(stored.actions) - STACK  # the next rollout may draw
+            engine.step(actions, starts, stored.buffers(time + 1, draws or is_stacked_next))
             step = stored.steps[time]
             dones = step["outcome"] != UNFINISHED
             yield {

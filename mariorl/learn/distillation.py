@@ -18,9 +18,9 @@ from mariorl.learn.rollouts import Rollouts
 from mariorl.nes.state import Array
 
 _RATE_BESIDE_PPO_S = 0.8
-_BATCH = 256
-_TRUSTED = 0.8
-_EARLY_ROUND = 8
+_BATCHES = 16  # in a rollout
+_TRUSTED = 0.55  # how far the schedules must have come before the teacher is worth much time
+_EARLY_ROUND = 16  # rollouts, of which the student learns from one until then
 
 type Teacher = Callable[[Tensor], tuple[Array, Array]]
 """From tiles to the log-probability of each action, and the value. It may be learning or frozen."""
@@ -40,18 +40,22 @@ class Distiller:
             self._average = WeightAverage(self.student, settings.average_rate, settings.sharpness)
         self.agent = self._average.policy if self._average else self.student
 
-    def schedule(self, turn: int, annealed: float) -> tuple[bool, bool]:
-        """Whether the student learns from a rollout, and whether it plays it."""
+    @staticmethod
+    def schedule(turn: int, annealed: float) -> tuple[bool, bool]:
+        """Whether the student learns from a rollout, and whether it plays it.
+
+        A step costs the student about eight times what it costs the teacher.
+        """
         if annealed < _TRUSTED:
             return turn % _EARLY_ROUND == _EARLY_ROUND - 1, False
-        return True, turn % 2 == 1
+        return turn % 2 == 1, turn % 2 == 1
 
     def update(
         self, rollouts: Rollouts, random: np.random.Generator, keep_going: Callable[[], bool]
     ) -> dict[str, float]:
         """Learn from a rollout that holds the same moments as tiles and as pixels."""
         divergences = []
-        for rows in rollouts.shuffled(random, _BATCH):
+        for rows in rollouts.shuffled(random, -(-rollouts.actions.size // _BATCHES)):
             labels = self._teacher(rollouts.seen(rows))
             log_probs, values = (torch.from_numpy(label).to(self._device) for label in labels)
             loss, kl = losses.distillation_loss(

@@ -18,9 +18,10 @@ from mariorl.learn.curriculum import Curriculum
 from mariorl.learn.distillation import Distiller
 from mariorl.learn.imitation import Imitation
 from mariorl.learn.policy import Policy
-from mariorl.learn.ppo import RECENT_EPISODES, FastPPO
+from mariorl.learn.ppo import FastPPO
 
 _MASTERY_ANNEALS = 0.9  # an agent that always clears is this far along the schedules
+_MASTERY_EPISODES = 30
 
 type Tensors = dict[str, Tensor]
 
@@ -91,7 +92,8 @@ class Learner:
 
     def anneal(self, spent: float) -> None:
         """Move the schedules on, with the share of the budget that is spent or with success."""
-        mastery = sum(self.ppo.ep_success_buffer or ()) / RECENT_EPISODES
+        clears = list(self.ppo.ep_success_buffer or ())[-_MASTERY_EPISODES:]
+        mastery = sum(clears) / _MASTERY_EPISODES
         now = max(spent, _MASTERY_ANNEALS * mastery)
         self.annealed = max(self.annealed, now)
         if self._settings.anneal:

@@ -14,10 +14,13 @@ from mariorl.config.settings import Settings
 from mariorl.errors import RunError
 from mariorl.learn.policy import Policy
 
-_NEWTON_SCHULZ = ((3.4445, -4.7750, 2.0315),) * 4  # Keller Jordan's coefficients
+# The odd quintics that bring singular values from 0.006 to 1 closest to 1, one after another, found
+# by the Remez algorithm as in "The Polar Express" (Amsel and others, 2025).
+_NEWTON_SCHULZ = ((8.2568, -24.2653, 17.9589), (3.855, -2.8784, 0.5544), (3.0425, -2.2795, 0.4864))
+_HEADROOM = 1.02  # they are steep above 1, which rounding must not reach
 _MOMENTUM = 0.9
 _ADAM_SIZE = 0.2  # a Muon update is scaled to this root mean square, about that of Adam's
-_ADAM = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-5, "weight_decay": 0.0}
+_ADAM: Any = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-5, "weight_decay": 0.0}
 
 
 def check_finite(*numbers: float) -> None:
@@ -34,7 +37,7 @@ def orthogonalised(matrix: Tensor) -> Tensor:
     """
     is_wide = len(matrix) <= matrix.shape[1]
     gram = matrix @ matrix.T if is_wide else matrix.T @ matrix
-    norm_squared = gram.trace() + 1e-24
+    norm_squared = _HEADROOM * gram.trace() + 1e-24
     gram /= norm_squared
     product = None
     for left, (a, b, c) in zip(reversed(range(len(_NEWTON_SCHULZ))), _NEWTON_SCHULZ, strict=True):
@@ -107,7 +110,7 @@ class Optimizer:
         torch._foreach_add_(steps, 1)
         torch._fused_adam_(
             weights, gradients, means, squares, [], steps, lr=rate, amsgrad=False, maximize=False,
-            **_ADAM,  # type: ignore[arg-type]
+            **_ADAM,
         )  # fmt: skip
 
 

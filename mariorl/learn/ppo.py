@@ -127,7 +127,7 @@ class FastPPO(PPO):
         size = torch.nn.utils.get_total_norm(self.optimizer.weights)
         *means, norm = torch.cat((torch.stack(measured).mean(0), size[None])).tolist()
         check_finite(*means, norm)
-        explained_variance = float(1 - stored.advantages.var() / max(stored.returns.var(), 1e-12))
+        explained_variance = float(1 - stored.advantages.var() / (stored.returns.var() + 1e-12))
         named = dict(zip(losses.PPO_STATISTICS, means, strict=True))
         return named | {
             "entropy": -named["entropy_loss"],

@@ -78,7 +78,7 @@ class Rollouts:
         frames = numbers[:, None] + self._games * np.arange(STACK)
         ages = self._steps.reshape(-1)["age"][numbers]
         frames[ages[:, None] < _FRAMES_BACK] = len(self.frames) * self._games - 1
-        return self._gather(self.frames, frames.ravel()).unflatten(0, (-1, STACK))
+        return self._gather(self.frames, frames.ravel()).view(-1, STACK, SIDE, SIDE)
 
     def _gather(self, array: Array, rows: Array | slice) -> Tensor:
         flat = array.reshape(-1, *array.shape[2:])

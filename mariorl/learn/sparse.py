@@ -65,13 +65,14 @@ class SparseTileNet(TileNet):
     def infer(self, tiles: Array, actor: nn.Linear, critic: nn.Linear) -> tuple[Array, Array]:
         """Log-probabilities and values from one kernel, since torch's overhead would cost more."""
         first, norm, _, second, _ = self.layers
-        weights = [
+        layers: Any = first, norm, second, actor, critic
+        weights: Any = [
             array.T if layer in (first, second) else array
-            for layer in (first, norm, second, actor, critic)
+            for layer in layers
             for array in (layer.weight.detach().numpy(), layer.bias.detach().numpy())
         ]
         room = _room(tiles.shape[1], np.uint32), _room(len(weights[1])), _room(self.features_dim)
         log_probs = np.empty((len(tiles), actor.out_features), np.float32)
         values = np.empty((len(tiles), 1), np.float32)
-        kernels.tile_policy(tiles, self.scale, *weights, *room, log_probs, values)
+        kernels.tile_policy(tiles, self.scale, *[*weights, *room, log_probs, values])
         return log_probs, values[:, 0]

@@ -1,6 +1,5 @@
 """What a route tells the learner: snapshots along it, and waypoints through a maze."""
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -12,13 +11,15 @@ from mariorl.game.episode import Waypoint
 from mariorl.game.outcomes import UNFINISHED
 from mariorl.game.tapes import Tape
 from mariorl.nes.jit import records
-from mariorl.nes.state import Array
+from mariorl.nes.state import SCREEN_HEIGHT, Array
 from mariorl.routes.tracer import Tracer
 
 CELL = 16
 SNAPSHOT_FRAMES = 4
 _TELEPORT = 64  # pixels between snapshots that only a pipe or a maze can cover
 _WAYPOINT_SPACING = 8
+_BEFORE_A_PIPE, _BEFORE_A_CHECK = 224, 768  # pixels of the route
+_LANE_LEEWAY = 24  # a maze's lanes lie 30 pixels or more apart
 
 
 def cells(games: Array) -> Array:
@@ -61,15 +62,28 @@ def without_detours(trail: Array) -> list[int]:
 
 def waypoints(trail: Array) -> Array:
     """The trail's path, without its detours, as `Waypoint`s."""
-    path = trail["episode"][without_detours(trail)]
-    points = [(path[0]["lane"], path[0]["x"], path[0]["y"], 0)]
-    distance = 0
-    for before, here in pairwise(path):
-        across = abs(here["x"] - before["x"])
-        distance += across if across < _TELEPORT else _TELEPORT
-        if distance - points[-1][-1] >= _WAYPOINT_SPACING:
-            points.append((here["lane"], here["x"], here["y"], distance))
-    return np.array(points, records(Waypoint).dtype)
+    games = trail[without_detours(trail)]
+    path, moves = games["episode"], np.diff(games["episode"]["x"], prepend=games["episode"]["x"][0])
+    is_teleport = (abs(moves) >= _TELEPORT) | (path["area"] != np.roll(path["area"], 1))
+    is_teleport[0] = False
+    points = records(Waypoint, len(path))
+    for key in ("lane", "x", "y"):
+        points[key] = path[key]
+    points["distance"] = distances = np.where(is_teleport, _TELEPORT, abs(moves)).cumsum()
+    points["heading"] = np.where(is_teleport, 0, np.where(moves < 0, -1, 1))
+    # Height matters only on the way to a pipe, or to a place where a maze checks the lane.
+    points["leeway"] = SCREEN_HEIGHT
+    checks = games["console"]["ram"][:, at.MAZE_CHECK_AHEAD] != 0
+    for ends, length in ((is_teleport, _BEFORE_A_PIPE), (checks, _BEFORE_A_CHECK)):
+        for end in distances[ends]:
+            points["leeway"][(distances > end - length) & (distances <= end)] = _LANE_LEEWAY
+    kept, last = [], -_WAYPOINT_SPACING
+    for index, distance in enumerate(distances.tolist()):
+        if distance - last >= _WAYPOINT_SPACING:
+            kept.append(index)
+            last = distance
+    spaced: Array = points[kept]
+    return spaced
 
 
 def guides(routes: list[Tape]) -> tuple[Array, list[range]]:

@@ -13,8 +13,10 @@ from torch import Tensor, nn
 
 from mariorl import files
 from mariorl.errors import InputError
+from mariorl.game import tiles
 
-FORMAT = 1
+FORMAT = 2
+_FORMAT_1_TILE_LAYER = (192, 1024)
 MAX_BYTES = 200_000_000
 
 Natural = Annotated[int, Field(ge=0, le=10**15)]
@@ -95,6 +97,13 @@ def save(path: Path, state: TrainState, parts: Mapping[str, Tensors]) -> None:
     files.write(path, safetensors.torch.save(tensors, {"mariorl": header}))
 
 
+def _from_format_1(tensor: Tensor) -> Tensor:
+    """The tile observation has since grown at its end. Zero weights ignore what was added."""
+    if tensor.shape != _FORMAT_1_TILE_LAYER:
+        return tensor
+    return nn.functional.pad(tensor, (0, tiles.SIZE - tensor.shape[1]))
+
+
 def load(path: Path) -> Checkpoint:
     """Read a checkpoint, which a trainer may replace meanwhile."""
     if not path.is_file():
@@ -110,6 +119,8 @@ def load(path: Path) -> Checkpoint:
             header: dict[str, Any] = json.loads(file.metadata()["mariorl"])
             files.check_version(header["format"], FORMAT, "checkpoint", path)
             tensors = {key: torch.from_numpy(file.get_tensor(key)) for key in file.offset_keys()}
+        if header["format"] == 1:
+            tensors = {key: _from_format_1(tensor) for key, tensor in tensors.items()}
         checkpoint = Checkpoint(path, TrainState(**header), tensors)
     except InputError:
         raise

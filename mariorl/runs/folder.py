@@ -15,15 +15,21 @@ import filelock
 
 from mariorl import files
 from mariorl.config import sources
-from mariorl.config.settings import Settings
+from mariorl.config.settings import Choices, Settings
 from mariorl.errors import InputError, quoted
 from mariorl.game import rom
 
-FORMAT = 1
+FORMAT = 2
 HOME = Path("runs")
 RESULT, CAMPAIGN = "result.json", "campaign.json"
 _PACKAGES = ("mariorl", "stable-baselines3", "torch", "numba", "gym-super-mario-bros", "nes-py")
 _LOCK = ".lock"
+_FORMAT_1_CONSTANTS = {
+    "progress_reward": 1.0, "clear_reward": 2.0, "failure_penalty": 5.0, "varied_starts": 0.0,
+    "big_starts": 0.0, "practice": 0.8, "final_practice": 0.5, "practice_steps": 64,
+    "from_mistakes": 0.5, "imitation_weight": 0.1, "final_share": 0.1, "average_rate": 0.12,
+    "sharpness": 2.5, "weight_decay": 0.0,
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -73,7 +79,8 @@ class Run:
         file = self.file("config.toml")
         values = sources.read(file)
         try:
-            return sources.checked(Settings, values)
+            is_format_1 = "progress_reward" not in values
+            return sources.checked(Settings, _from_format_1(values) if is_format_1 else values)
         except InputError as error:
             raise InputError(f"{file}: {error}") from None
 
@@ -120,6 +127,12 @@ class Run:
         ours = {_LOCK, "config.toml", ".partial-config.toml", ".partial-run.json"}
         if self.path.is_file() or names - (ours if _LOCK in names else set()):
             raise InputError(f"{self.path} is not an empty folder: use another --run")
+
+
+def _from_format_1(values: dict[str, Any]) -> dict[str, Any]:
+    """Add the settings that format 1 had as constants, so that such a run goes on as it began."""
+    gamma = sources.checked(Choices, {"gamma": values.get("gamma", 0.97)}).gamma
+    return _FORMAT_1_CONSTANTS | {"waiting_cost": round(5 * (1 - gamma), 9)} | values
 
 
 def fresh(stage: str) -> Run:

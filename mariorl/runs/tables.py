@@ -35,7 +35,8 @@ class Table:
 
     def append(self, run: Run, rows: Iterable[Mapping[str, Any]]) -> None:
         """Add rows."""
-        with run.file(self.name).open("a", encoding="utf-8", newline="") as file:
+        path = run.file(self.name)
+        with files.naming_errors(path), path.open("a", encoding="utf-8", newline="") as file:
             file.write(self._text(rows, header=False))
 
     def replace(self, run: Run, rows: Iterable[Row]) -> None:

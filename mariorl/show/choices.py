@@ -10,7 +10,7 @@ from mariorl.errors import InputError
 MOST_TRIES = 100
 
 
-class Filming(Model):
+class RecordOptions(Model):
     """Which episodes to record, and in what format."""
 
     episodes: Episodes | None = None

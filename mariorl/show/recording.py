@@ -7,6 +7,7 @@ import numpy as np
 
 from mariorl import files
 from mariorl.config.settings import Protocol
+from mariorl.envs.episodes import Result
 from mariorl.envs.replay import Replay
 from mariorl.errors import InputError, RunError
 from mariorl.evaluation.agents import Agent
@@ -16,13 +17,13 @@ from mariorl.nes.state import Array
 from mariorl.runs import checkpoints, tables
 from mariorl.runs.folder import Run
 from mariorl.show import overlay, video
-from mariorl.show.choices import MOST_TRIES, Filming
+from mariorl.show.choices import MOST_TRIES, RecordOptions
 
 _REEL_SCENES = 5
 _LONGEST_WAIT = 120  # frames of standing still that a reel shows
 
 
-def _episodes(agent: Agent, protocol: Protocol, filming: Filming) -> Iterator[EvalEpisode]:
+def _episodes(agent: Agent, protocol: Protocol, filming: RecordOptions) -> Iterator[EvalEpisode]:
     """The episodes to record. They are played in order, so any machine finds the same clear."""
     first = filming.episode or 0
     count = filming.episodes or (MOST_TRIES if filming.until_clear else 1)
@@ -48,7 +49,9 @@ def frames(
     return (overlay.enlarged(f.screen, zoom) for f in Replay(played.result.tape, engine).film())
 
 
-def record(agent: Agent, protocol: Protocol, filming: Filming, folder: Path) -> Iterator[Path]:
+def record(
+    agent: Agent, protocol: Protocol, filming: RecordOptions, folder: Path
+) -> Iterator[tuple[Path, Result]]:
     """Film episodes of one stage, each beside its tape, replacing no file."""
     files.check_folder_name(folder)
     files.make_folder(folder)
@@ -57,10 +60,10 @@ def record(agent: Agent, protocol: Protocol, filming: Filming, folder: Path) -> 
         path = video.unused(folder, stem, filming.suffix)
         video.write(path, frames(agent, played, protocol.engine, filming.zoom, filming.overlay))
         played.result.tape.save(path.with_suffix(".json"))
-        yield path
+        yield path, played.result
 
 
-def reel(run: Run, stage: str | None, engine: str, filming: Filming, folder: Path) -> Path:
+def reel(run: Run, stage: str | None, engine: str, filming: RecordOptions, folder: Path) -> Path:
     """Film the best episode of several evaluations, from the run's first to its best."""
     files.check_folder_name(folder)
     stage = stage or run.settings().stages[0]

@@ -11,9 +11,9 @@ import imageio_ffmpeg
 
 from mariorl import files
 from mariorl.errors import RunError
+from mariorl.game.rom import FRAMES_PER_SECOND
 from mariorl.nes.state import Array
 
-FRAMES_PER_SECOND = 50  # the ROM is the European release
 SUFFIXES = (".mp4", ".gif")
 _GIF_RATE = 25  # every second frame, which halves the file
 

@@ -5,8 +5,8 @@ import sys
 import time
 
 from mariorl.errors import InputError
+from mariorl.game.rom import FRAMES_PER_SECOND
 from mariorl.nes.state import Array
-from mariorl.show.video import FRAMES_PER_SECOND
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 

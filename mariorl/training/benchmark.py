@@ -29,6 +29,7 @@ _GAMES = 64
 _TURNS = 4  # the engines take turns, so that a busy moment slows all of them
 _STOCK = {"n_steps": 128, "batch_size": 256, "n_epochs": 4}
 
+type Phases = Mapping[str, Callable[[], object]]
 type Timing = dict[str, Any]
 
 
@@ -66,7 +67,7 @@ def _engines(seconds: float) -> dict[str, float]:
     return {name: float(steps / took) for name, (steps, took) in totals.items()}
 
 
-def _time(phases: Mapping[str, Callable[[], object]], seconds: float) -> tuple[int, Timing]:
+def _time(phases: Phases, seconds: float) -> tuple[int, Timing]:
     """Run pairs of iterations, so that a student has its turn; returns how many, and the times."""
     spent, iterations = dict.fromkeys(phases, 0.0), 0
     while sum(spent.values()) < seconds or iterations % 2:
@@ -113,7 +114,7 @@ def _ours(obs: str, seconds: float) -> Timing:
         learner.networks[name].load_state_dict(trained["ppo"], strict=False)
     learner.anneal(0.9)
     learner.ppo.start_learning(0, callback)
-    phases = {
+    phases: Phases = {
         "acting": partial(learner.collect_rollout, callback),
         "update": partial(learner.update, lambda: True),
         "student": partial(learner.distil, lambda: True),
@@ -135,7 +136,7 @@ def outside_the_kernel(seconds: float, stage: str = "all", games: int = 1024) ->
     assert isinstance(learner.env, FastVecEnv)
     assert isinstance(ppo.collector, Collector)
     ppo.start_learning(0, callback)
-    phases = {
+    phases: Phases = {
         "rollout": partial(learner.collect_rollout, callback),
         "curriculum": learner.move_curriculum,
     }

@@ -17,11 +17,11 @@ from mariorl.runs.checkpoints import Checkpoint, TrainState
 from mariorl.training import selection, stopping
 from mariorl.training.budget import Budget
 
-# Training steps for each step that the last evaluation played, before the next one is due.
-_SPACING, _SPACING_WHEN_NEAR = 12, 3
-_TRAINING_PER_EVALUATING = 4  # the same over the whole run, tests of the target included
-_NESPY_STEP = 50  # a training step there takes longer than this many on the fast engine
-_NEARLY = 0.15  # training explores, so it clears less often than the agent does
+# The next evaluation waits for so many training steps for each step of the last one's first round,
+# for the run to grow by a share, and for so many steps for each that evaluations have played.
+_SPACING, _GROWTH, _TRAINING_PER_EVALUATING = 4, 0.08, 2.5
+_NESPY_STEP = 100  # a training step there takes longer than this many on the fast engine
+_NEARLY = 0.15  # no stage may be further below the target, for a test of it to be worth its cost
 # The most seeds that a challenger plays against the holder, as multiples of `eval_episodes`.
 _MOST_ROUNDS, _MOST_FINAL_ROUNDS = 4, 20
 _RESERVED_ROUNDS = 3  # under `minutes`, for the final play-off
@@ -79,17 +79,13 @@ class ClearRateCallback(EvalCallback):
         state = self._state
         if self.eval_freq:
             return state.step // self.eval_freq > state.evaluated_step // self.eval_freq
-        spacing = _SPACING_WHEN_NEAR if self._is_near_target() else _SPACING
         worth = _NESPY_STEP if self._settings.engine == "nespy" else 1
-        is_affordable = worth * state.step > _TRAINING_PER_EVALUATING * state.evaluating
         since = state.step - state.evaluated_step
-        return is_affordable and worth * since > spacing * state.last_evaluating
-
-    def _is_near_target(self) -> bool:
-        target, clears = self._settings.target, self.model.ep_success_buffer
-        if target is None or not clears:
-            return False
-        return bool(sum(clears) >= (target - _NEARLY) * len(clears))
+        return (
+            worth * since > _SPACING * state.last_evaluating
+            and since > _GROWTH * state.step
+            and worth * state.step > _TRAINING_PER_EVALUATING * state.evaluating
+        )
 
     def evaluate(self, final: bool = False) -> None:
         """Evaluate the agent, and let it challenge the best weights and the target."""

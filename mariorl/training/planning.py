@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from mariorl import files
 from mariorl.config import sources
 from mariorl.config.settings import Choices, Settings
 from mariorl.errors import InputError
@@ -16,7 +17,8 @@ ADJUSTABLE = (
     "steps", "minutes", "target", "device", "precision", "learning_rate", "critic_learning_rate",
     "anneal", "batch_size", "n_epochs", "clip_range", "ent_coef", "vf_coef", "gae_lambda",
     "max_grad_norm", "normalize_advantage", "eval_every", "eval_episodes", "checkpoint_seconds",
-    "keep_every",
+    "keep_every", "final_share", "weight_decay", "average_rate", "practice", "final_practice",
+    "practice_steps", "from_mistakes", "imitation_weight",
 )  # fmt: skip
 """Settings that may change when a run resumes."""
 
@@ -54,7 +56,7 @@ def plan(
     if source:
         values = _inherited(source, values)
     settings = sources.resolve(values)
-    target = Run(Path(run).expanduser()) if run else folder.fresh(settings.stage)
+    target = Run(files.expand_home(run)) if run else folder.fresh(settings.stage)
     target.check_unused()
     if here:
         _check_device(settings)

@@ -47,7 +47,7 @@ def open_run(
             cause = str(error)
         else:
             return
-    raise RunError(f"{cause}. The last checkpoint is intact: go on with --run {run.path} --resume")
+    raise RunError(f"{cause}. The last checkpoint in {run.path} is intact: go on with --resume")
 
 
 class StopCallback(BaseCallback):
@@ -113,7 +113,8 @@ class Trainer:
                 yield
 
     def _find_routes(self) -> list[Tape]:
-        settings, routes = self._settings, []
+        settings = self._settings
+        routes: list[Tape] = []
         stages = settings.stages if settings.route else ()
         try:
             for stage in stages:

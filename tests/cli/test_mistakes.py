@@ -90,17 +90,17 @@ def test_no_run_yet(cli, command):
         ("latest.safetensors", lambda data: b"", "damaged or cut short"),
         (
             "latest.safetensors",
-            lambda data: data.replace(b'format\\": 1', b'format\\": 2'),
+            lambda data: data.replace(b'format\\": 2', b'format\\": 3'),
             "upgrade mariorl",
         ),
-        ("run.json", lambda data: data.replace(b'"format": 1', b'"format": 2'), "upgrade mariorl"),
+        ("run.json", lambda data: data.replace(b'"format": 2', b'"format": 3'), "upgrade mariorl"),
         ("config.toml", lambda data: data.replace(b'"tiles"', b'"os.system"'), "obs:"),
         (
             "config.toml",
             lambda data: data.replace(b"n_envs = 4", b"n_envs = 4000000000"),
             "n_envs:",
         ),
-        ("config.toml", lambda data: data.replace(b'"right"', b'"complex"'), "does not fit"),
+        ("config.toml", lambda data: data.replace(b'"simple"', b'"complex"'), "does not fit"),
     ],
 )
 @pytest.mark.parametrize("command", ["eval --checkpoint latest", "train --resume --steps 2048"])

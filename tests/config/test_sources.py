@@ -94,7 +94,7 @@ def test_defaults_follow_the_engine_and_the_hardware(monkeypatch):
     monkeypatch.setattr(machine, "threads", lambda: 2)
     plain, reference = sources.resolve({}), sources.resolve({"engine": "nespy"})
     assert [each.route and each.teacher for each in (plain, reference)] == [True, False]
-    assert sources.resolve({"n_envs": 7, "n_steps": 100}).batch_size == 350
+    assert sources.resolve({"n_envs": 7, "n_steps": 200}).batch_size == 700
     monkeypatch.setattr(machine, "threads", lambda: 16)
     large = sources.resolve({})
     assert (large.n_envs, large.batch_size) == (4 * plain.n_envs, 4 * plain.batch_size)

@@ -35,7 +35,8 @@ def test_the_stack_starts_with_zeros_moves_along_and_shows_the_held_buttons():
     assert np.array_equal(first[3], second[2])
     assert not first[3, -1].any()
     assert second[3, -1].tolist() == [255] * 52 + [0] * 16 + [255] * 8 + [0] * 8  # A and right
-    assert first[3, 0].tolist() == [140] * 84  # sky, and no status bar
+    assert first[3, 0].tolist() == [0] * 84  # a black sky, and no status bar
+    assert mariorl.make_vec_env(1, screen="cropped").reset()[0, 3, 0].tolist() == [140] * 84
 
 
 def test_an_episode_s_tape_replays_it():

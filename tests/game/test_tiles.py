@@ -1,12 +1,16 @@
 import numpy as np
 import pytest
 
+from mariorl.envs.emulators import FastEmulator
 from mariorl.envs.observations import channels
 from mariorl.envs.replay import Replay
-from mariorl.game import tiles
+from mariorl.game import actions, tiles
+from mariorl.game import ram as at
 from mariorl.game.actions import RIGHT, A
 from mariorl.game.tapes import Tape
 from mariorl.nes.jit import records
+from mariorl.routes import explorer
+from mariorl.routes import route as routes
 from tests.support import tape
 
 
@@ -23,7 +27,13 @@ def seen(played):
 def test_the_start_of_1_1_is_flat_ground_under_mario():
     (observation,) = seen(Tape("1-1", bytes([RIGHT | A])))
     grids = channels(observation)
-    features = dict(zip(tiles.FEATURES, observation[tiles.GRID_SIZE :] / tiles.ONE, strict=True))
+    features = dict(
+        zip(
+            tiles.FEATURES,
+            observation[tiles.GRID_SIZE : tiles.FOOTING_BELOW] / tiles.ONE,
+            strict=True,
+        )
+    )
     assert (grids[tiles.SOLID, tiles.ROWS_ABOVE + 1 :] == 1).all()
     assert not grids[tiles.SOLID, : tiles.ROWS_ABOVE + 1].any()
     assert not grids[1:].any()
@@ -42,3 +52,74 @@ def test_fire_bars_and_platforms_show_with_their_size():
     assert grids[:, tiles.PLATFORM].sum(axis=(1, 2)).max() == pytest.approx(2)  # 32 pixels wide
     assert grids[:, tiles.HAZARD].sum(axis=(1, 2)).max() > 2
     assert grids[:, tiles.SPECIAL].any()
+
+
+def fire_on_screen(emulator):
+    """The top left corners of the fire balls that the picture unit is drawing."""
+    sprites = emulator._machine[0]["ppu"]["sprites"].reshape(-1, 4).astype(int)
+    balls = sprites[np.isin(sprites[:, 1], [0x64, 0x65]) & (sprites[:, 0] < 240)]
+    return balls[:, [3, 0]]
+
+
+@pytest.mark.parametrize(("stage", "waited"), [("1-4", 0), ("5-4", 0), ("5-4", 4000)])
+def test_fire_bars_are_where_the_screen_shows_them_however_long_the_console_has_run(stage, waited):
+    # Mario runs until he sees a bar, stands until the frame's end has drifted, and then watches.
+    route = explorer.explore(stage, actions.SETS["right"], seed=0)
+    trail = routes.trail_of(route)
+    counts = [len(fire_on_screen(FastEmulator(game["console"]))) for game in trail[:150]]
+    emulator = FastEmulator(trail[int(np.argmax(counts))]["console"])
+    ram, tracks, seen, compared = emulator.ram, records(tiles.Tracks)[0], tiles_of_zeros(), 0
+    for frame in range(waited + 200):
+        ram[at.STAR_TIMER] = 20
+        ram[at.X_SPEED] = 0
+        emulator.step(0)
+        tiles.observe(ram, 0, tracks, seen)
+        corner = np.array([int(ram[at.X_LOW]) - int(ram[at.SCREEN_LOW]) & 0xFF, ram[at.Y_LOW]])
+        if frame < waited:
+            continue
+        hazard = channels(seen)[tiles.HAZARD]
+        for x, y in (fire_on_screen(emulator) + 4 - corner + (32, 48)) // 16:
+            if 0 <= x < tiles.COLUMNS and 0 <= y < tiles.ROWS:
+                assert hazard[y, x] > 0, frame
+                compared += 1
+        balls = len(fire_on_screen(emulator))
+        assert hazard.sum() <= (balls + 2) * 144 / 256 + 1, frame
+        assert not channels(seen)[tiles.ENEMY].any()  # a long bar's second slot is no Koopa
+    assert compared > 600
+
+
+def tiles_of_zeros():
+    return np.zeros(tiles.SIZE, np.int16)
+
+
+def observed(change):
+    """The start of 1-1, with something written into RAM."""
+    ram, seen = Replay(Tape("1-1", b""), "fast").emulator.ram, tiles_of_zeros()
+    change(ram)
+    tiles.observe(ram, 0, records(tiles.Tracks)[0], seen)
+    return seen / tiles.ONE
+
+
+def test_the_ground_shows_from_the_top_of_the_screen():
+    def lift(ram):
+        ram[at.Y_LOW] = 16
+
+    seen = observed(lift)
+    below = seen[tiles.FOOTING_BELOW : tiles.DANGER_BEHIND].reshape(tiles.FAR_ROWS, -1)
+    assert not seen[: tiles.GRID_SIZE].any()
+    assert below.mean(axis=1).tolist() == [0, 0, 0, 1, 1, 0]
+
+
+def test_what_comes_from_behind_and_cannons_show():
+    def ambush(ram):
+        ram[at.X_LOW] = 112
+        slot = at.FIRST_ENEMY
+        ram[at.ACTIVE + slot], ram[at.KIND + slot] = 1, 0x33
+        ram[at.X_PAGE + slot], ram[at.X_LOW + slot] = 0, 32
+        ram[at.Y_PAGE + slot], ram[at.Y_LOW + slot] = 1, 184
+        ram[at.BLOCKS + 9 * 16 + 10] = 0x64
+
+    seen = observed(ambush)
+    behind = seen[tiles.DANGER_BEHIND : tiles.MOTION_BEHIND].reshape(tiles.ROWS, -1)
+    assert np.argwhere(behind).tolist() == [[tiles.ROWS_ABOVE, 1]]
+    assert np.flatnonzero(seen[tiles.CANNONS : tiles.FIRST_DETAIL]).tolist() == [6 + 3]

@@ -30,9 +30,9 @@ def test_a_failure_counts_against_the_segment_that_it_happened_in():
 
 
 def test_practice_that_begins_inside_a_segment_says_nothing_of_it():
-    segments = Segments([479])
+    segments = Segments([500])
     count(segments, [200, 200], [210, 400], [True, False])
-    assert segments.failure == pytest.approx([0.5, 0.5, 0.5, 0, 0.5], abs=1e-3)
+    assert segments.failure == pytest.approx([0.5, 0.5, 0.5, 0, 0.5, 0.5], abs=1e-3)
 
 
 def test_a_full_pool_drops_its_oldest_snapshot():

@@ -6,7 +6,7 @@ from mariorl.learn import optimizer
 
 def newton_schulz(matrix):
     """The iteration as it is usually written, on the matrix itself and in float64."""
-    x = matrix.double() / matrix.norm()
+    x = matrix.double() / matrix.norm() / optimizer._HEADROOM**0.5
     for a, b, c in optimizer._NEWTON_SCHULZ:
         gram = x @ x.T
         x = a * x + (b * gram + c * gram @ gram) @ x

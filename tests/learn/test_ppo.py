@@ -39,7 +39,7 @@ def test_one_update_gives_stock_ppo_s_weights(obs, device, monkeypatch):
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
     chosen = settings(
         obs=obs, teacher=False, optimizer="adam", precision="float32", device=device,
-        learning_rate=3e-4, n_steps=64, n_epochs=2, patience=60,
+        learning_rate=3e-4, n_steps=128, n_epochs=2, patience=60,
     )  # fmt: skip
     env = make_vec_env(chosen, chosen.n_envs, EpisodeSampler(chosen.stages, 0))
     ours = FastPPO(env, chosen, seed=0)
@@ -51,6 +51,7 @@ def test_one_update_gives_stock_ppo_s_weights(obs, device, monkeypatch):
         "gamma",
         "gae_lambda",
         "ent_coef",
+        "vf_coef",
     }
     stock = PPO(
         "MlpPolicy", env, policy_kwargs=policy.arguments(chosen, obs), device=device,
@@ -100,7 +101,7 @@ def test_the_folded_convolution_is_an_8x8_one_of_stride_4():
 
 
 def test_sampling_follows_the_probabilities():
-    network = policy.build(settings(), "tiles")
+    network = policy.build(settings(actions="right"), "tiles")
     network.action_net.bias.data = torch.tensor([0.5, 0.3, 0.1, 0.07, 0.03]).log()
     network.action_net.weight.data.zero_()
     torch.manual_seed(0)
@@ -171,8 +172,11 @@ def test_a_student_comes_to_agree_with_its_teacher_and_its_turns_log_nothing_of_
         learner.networks[name].action_net.bias.data[3] = 4
     learner.anneal(0.9)
     rows = list(iterations(learner, 10))
-    assert rows[-1]["student_kl"] < rows[0]["student_kl"] / 4
-    assert 0 < sum("approx_kl" in row for row in rows) < len(rows)
+    assert rows[-1]["student_kl"] < rows[1]["student_kl"] / 4
+    assert [("approx_kl" in row, "student_kl" in row) for row in rows[:2]] == [
+        (True, False),
+        (False, True),
+    ]
 
 
 def test_the_student_obeys_average_anneal_and_learning_rate():

@@ -24,7 +24,7 @@ class OneStart(EpisodeSampler):
     "seen", [{"obs": "tiles"}, {"teacher": False}, {"teacher": False, "screen": "whole"}], ids=str
 )
 def test_observations_rewards_and_endings_are_those_of_the_vector_environment(seen):
-    chosen = settings(**seen, n_envs=2, n_steps=40, patience=60)
+    chosen = settings(**seen, n_envs=2, n_steps=40, batch_size=80, patience=60)
     ppo = FastPPO(FastVecEnv(chosen, 2, OneStart(())), chosen, seed=0)
     ppo.policy.action_net.bias.data[0] = 4  # mostly standing, so that episodes end often
     ppo.start_learning(0, callback := CallbackList([]))

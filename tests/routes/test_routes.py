@@ -73,3 +73,15 @@ def test_in_a_maze_the_wrong_lane_does_not_pay(maze):
     unguided = Replay(lap, "fast").finish().episode["progress"]
     assert right > 0.95 * guide["distance"][-1]
     assert wrong < unguided - 300
+
+
+@pytest.mark.parametrize("name", ["clear-1-2", "clear-8-4"])
+def test_progress_along_a_route_is_earned_frame_by_frame(name):
+    played = tape(name)
+    guide = route.waypoints(route.trail_of(played))
+    plain, guided = (
+        tracer.trail(tracer.start(played.stage, span), played.buttons, 1)["episode"]["progress"]
+        for tracer, span in ((Tracer(None), range(0)), (Tracer(None, guide), range(len(guide))))
+    )
+    running = np.diff(plain) >= 2
+    assert (np.diff(guided)[running] > 0).mean() > 0.85

@@ -96,7 +96,9 @@ def test_a_disk_that_takes_no_more_leaves_the_last_good_checkpoint():
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     filling = At(384, lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, limits[1])))
     try:
-        with pytest.raises(mariorl.RunError, match="cannot write to a: File too large"):
+        with pytest.raises(
+            mariorl.RunError, match=r"cannot write to a/latest\.safetensors: File too large"
+        ):
             mariorl.train(run="a", **QUICK, checkpoint_seconds=0, watcher=filling)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)

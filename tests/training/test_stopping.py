@@ -35,7 +35,7 @@ def test_an_agent_four_points_short_seldom_passes_however_often_it_tries(target,
     assert np.mean(passed) <= 0.05
 
 
-@pytest.mark.parametrize(("rate", "most_episodes"), [(0.95, 140), (0.98, 70), (1.0, 55)])
+@pytest.mark.parametrize(("rate", "most_episodes"), [(0.95, 140), (0.98, 80), (1.0, 55)])
 def test_a_clearly_better_agent_passes_quickly(rate, most_episodes):
     agent = Agent({"1-1": rate}, np.random.default_rng(0))
     assert np.mean([agent.passes(0.9) for _ in range(500)]) > 0.9

@@ -66,9 +66,9 @@ def test_resuming_a_finished_run_changes_nothing_and_a_larger_budget_extends_it(
     assert mariorl.train(run=run, resume=True, steps=1536).step == 1536
     events = EventAccumulator(str(run / "tensorboard")).Reload().Scalars("train/entropy")
     assert [event.step for event in events] == steps_in(run) == list(range(128, 1537, 128))
-    # Two epochs of two minibatches in each of 12 updates: the optimiser went on counting.
+    # Two minibatches in each of 12 updates: the optimiser went on counting.
     stored = checkpoints.load(run / "latest.safetensors").tensors
-    assert {int(value) for key, value in stored.items() if key.endswith(".step")} == {48}
+    assert {int(value) for key, value in stored.items() if key.endswith(".step")} == {24}
 
 
 def test_an_evaluation_that_was_logged_but_not_saved_is_not_logged_twice(run):
@@ -106,7 +106,7 @@ def test_init_carries_weights_over_to_a_stage_with_more_actions(run):
     mariorl.train(run="next", init=run, preset="smoke", stage="8-4", steps=128, learning_rate=1e-9)
     old, new = mariorl.load(run).policy, mariorl.load("next").policy
     assert new.action_net.out_features == 12
-    assert torch.allclose(new.action_net.weight[:5], old.action_net.weight, atol=1e-6)
+    assert torch.allclose(new.action_net.weight[:7], old.action_net.weight, atol=1e-6)
     assert torch.allclose(
         new.features_extractor.layers[0].weight, old.features_extractor.layers[0].weight, atol=1e-6
     )

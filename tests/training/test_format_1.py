@@ -1,0 +1,54 @@
+"""Runs that the first release stored. Their large matrices are rounded, so that they zip small."""
+
+import json
+import shutil
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import mariorl
+from mariorl.game import tiles
+from mariorl.runs import folder, tables
+from tests.support import DATA, QUICK_FLAGS, contents
+
+
+def unpacked(name):
+    with zipfile.ZipFile(DATA / f"{name}-format-1.zip") as archive:
+        archive.extractall("unpacked")
+    return Path(shutil.move("unpacked", "马里奥 run"))
+
+
+@pytest.mark.parametrize("name", ["run", "pixels"])
+def test_a_run_opens_evaluates_reports_and_resumes(cli, name):
+    run = unpacked(name)
+    agent = mariorl.load(run, checkpoint="latest")
+    if name == "run":
+        seen = np.full((1, tiles.SIZE), 64, np.int16)
+    else:
+        seen = np.random.default_rng(0).integers(256, size=(1, 4, 84, 84), dtype=np.uint8)
+    outputs = [*agent.policy.action_probs(seen)[0], *agent.policy.values(seen)]
+    wanted = json.loads((DATA / f"{name}-format-1.json").read_text())["outputs"]
+    assert outputs == pytest.approx(wanted, abs=1e-4)
+    assert cli("eval", run, "--episodes", 1).status == cli("report", run).status == 0
+    assert mariorl.train(run=run, resume=True, steps=agent.step + 128).step == agent.step + 128
+    steps = [row["step"] for row in tables.METRICS.read(folder.find(run))]
+    assert steps == list(range(128, agent.step + 129, 128))
+
+
+def test_a_run_keeps_the_recipe_and_the_picture_that_it_began_with():
+    mariorl.train(run=(run := unpacked("pixels")), resume=True, steps=1152)
+    kept = folder.find(run).settings()
+    assert (kept.screen, kept.gamma, kept.progress_reward) == ("cropped", 0.97, 1)
+    assert (kept.waiting_cost, kept.weight_decay, kept.varied_starts) == (0.15, 0, 0)
+
+
+def test_a_campaign_is_done_reports_and_can_be_extended(cli):
+    path = unpacked("campaign")
+    command = ["campaign", *QUICK_FLAGS, "--stage", "1-3", "--run", path]
+    before = contents(path)
+    assert (cli(*command).status, cli("report", path).status) == (0, 0)
+    assert contents(path) == before
+    assert cli(*command, "--steps", 1152).status == 0
+    assert [run.result()["trained_steps"] for run in folder.expand([path])] == [1152]
