@@ -188,7 +188,7 @@ class Choices(GameSettings):
     """A rate of its own for what only the critic uses, or `off`."""
     anneal: bool = True
     """Lower the learning rate and the entropy bonus as the run goes on."""
-    final_share: Rate = 0.1
+    final_share: Rate = 0.05
     """What is left of both at the end."""
     average: bool = True
     """The agent is a running average of PPO's weights, made more decisive."""

@@ -93,12 +93,13 @@ def _start(slot: Slot, snapshot: Game, seed: int, machine: Machine, picture: Arr
     game, totals, (cartridge, canvas, rules, _) = slot.game, slot.totals, machine
     copy(game, snapshot)
     game.episode.random, game.at_boot = seed, False
-    game_rules.vary_start(game.console.ram, game.episode, rules, snapshot.at_boot)
+    longer = game_rules.vary_start(game.console.ram, game.episode, rules, snapshot.at_boot)
     slot.playing, slot.taped = True, 0
     totals.number += 1
     totals.true_start, totals.start_progress = snapshot.at_boot, game.episode.progress
     totals.steps, totals.reward = 0, 0.0
     totals.idle_frames = game_rules.draw_idle_frames(game.episode, rules) if snapshot.at_boot else 0
+    totals.idle_frames += longer
     canvas.drawing = len(picture) > 0 and totals.idle_frames == 0
     if snapshot.at_boot:
         run_frame(game.console, cartridge, canvas, 0)
@@ -108,6 +109,8 @@ def _start(slot: Slot, snapshot: Game, seed: int, machine: Machine, picture: Arr
     for frame in range(totals.idle_frames):
         canvas.drawing = len(picture) > 0 and frame == totals.idle_frames - 1
         _play_taped_frame(slot, machine)
+    if longer:
+        game.episode.frames_waited = 0  # that wait was not the agent's
     game.episode.outcome = UNFINISHED  # if those frames ended it, so will the next
     _keep_picture(canvas, picture, False)
 

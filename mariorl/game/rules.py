@@ -12,6 +12,7 @@ from mariorl.nes.state import Array
 LONGEST_STRIDE = 16  # pixels in a frame; a longer move is a pipe or a maze
 NEAR_X = 8  # how near a waypoint counts as on it
 WAYPOINTS_AHEAD = 48
+_LONGEST_IDLE = 270
 
 
 @inline
@@ -39,18 +40,22 @@ def draw_idle_frames(episode: Episode, rules: Rules) -> int:
 
 
 @inline
-def vary_start(ram: Array, episode: Episode, rules: Rules, is_true_start: bool) -> None:
+def vary_start(ram: Array, episode: Episode, rules: Rules, is_true_start: bool) -> int:
     """Draw what a whole game would have left behind: the random state, the timers and Mario's size.
 
-    Only training does this. It writes to RAM, so such an episode has no tape that replays.
+    Only training does this. It writes to RAM, so such an episode has no tape that replays. Returns
+    how many more idle frames a true start waits, while the first enemies walk up.
     """
+    idle_frames = 0
     if rules.varied_starts and _random(episode) < rules.varied_starts:
+        idle_frames = int(_random(episode) * _LONGEST_IDLE) if is_true_start else 0
         for offset in range(at.RANDOM_BYTES):
             ram[at.RANDOM + offset] = 1 + int(_random(episode) * 255)
         ram[at.FRAME_COUNTER] = int(_random(episode) * 256)
         ram[at.INTERVAL_TIMER] = int(_random(episode) * at.INTERVAL_FRAMES)
     if is_true_start and rules.big_starts and _random(episode) < rules.big_starts:
         ram[at.IS_SMALL], ram[at.SIZE] = 0, 1
+    return idle_frames
 
 
 @kernel

@@ -44,6 +44,8 @@ class SparseTileNet(TileNet):
 
     def __init__(self, space: spaces.Box, one: int) -> None:
         super().__init__(space, one)
+        self._viewed = 0
+        self._views: list[Any] = []
         for layer in self.layers:
             if isinstance(layer, nn.Linear):  # so that each input's weights lie side by side
                 layer.weight.data = layer.weight.data.T.contiguous().T
@@ -64,15 +66,21 @@ class SparseTileNet(TileNet):
 
     def infer(self, tiles: Array, actor: nn.Linear, critic: nn.Linear) -> tuple[Array, Array]:
         """Log-probabilities and values from one kernel, since torch's overhead would cost more."""
+        if self._viewed != actor.bias.data_ptr():  # the weights have been copied or moved
+            self._viewed, self._views = actor.bias.data_ptr(), self._kernel_arrays(actor, critic)
+        log_probs = np.empty((len(tiles), actor.out_features), np.float32)
+        values = np.empty((len(tiles), 1), np.float32)
+        kernels.tile_policy(tiles, self.scale, *[*self._views, log_probs, values])
+        return log_probs, values[:, 0]
+
+    def _kernel_arrays(self, actor: nn.Linear, critic: nn.Linear) -> list[Array]:
+        """Views of the weights, which follow them as they learn, and then scratch space."""
         first, norm, _, second, _ = self.layers
         layers: Any = first, norm, second, actor, critic
-        weights: Any = [
+        weights = [
             array.T if layer in (first, second) else array
             for layer in layers
             for array in (layer.weight.detach().numpy(), layer.bias.detach().numpy())
         ]
-        room = _room(tiles.shape[1], np.uint32), _room(len(weights[1])), _room(self.features_dim)
-        log_probs = np.empty((len(tiles), actor.out_features), np.float32)
-        values = np.empty((len(tiles), 1), np.float32)
-        kernels.tile_policy(tiles, self.scale, *[*weights, *room, log_probs, values])
-        return log_probs, values[:, 0]
+        inputs, hidden = weights[0].shape
+        return [*weights, _room(inputs, np.uint32), _room(hidden), _room(self.features_dim)]

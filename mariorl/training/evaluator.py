@@ -17,13 +17,16 @@ from mariorl.runs.checkpoints import Checkpoint, TrainState
 from mariorl.training import selection, stopping
 from mariorl.training.budget import Budget
 
-# The next evaluation waits for so many training steps for each step of the last one's first round,
-# for the run to grow by a share, and for so many steps for each that evaluations have played.
-_SPACING, _GROWTH, _TRAINING_PER_EVALUATING = 4, 0.08, 2.5
+# The next evaluation waits for so many training steps for each step of the last one's first round:
+# fewer if that was near the target. It also waits for the run to grow by a share.
+_SPACING, _SPACING_WHEN_NEAR, _NEAR = 12, 4, 0.35
+_GROWTH = 0.1
 _NESPY_STEP = 100  # a training step there takes longer than this many on the fast engine
 _NEARLY = 0.15  # no stage may be further below the target, for a test of it to be worth its cost
-# The most seeds that a challenger plays against the holder, as multiples of `eval_episodes`.
-_MOST_ROUNDS, _MOST_FINAL_ROUNDS = 4, 20
+# The fewest and the most rounds of `eval_episodes` that a challenger plays against the holder.
+_ROUNDS, _FINAL_ROUNDS = (1, 4), (4, 20)
+# Within those bounds: the share of the run's steps so far that each kind of play may add.
+_DUEL_SHARE, _FINAL_SHARE, _TARGET_SHARE = 0.03, 0.1, 0.1
 _RESERVED_ROUNDS = 3  # under `minutes`, for the final play-off
 
 
@@ -65,7 +68,7 @@ class ClearRateCallback(EvalCallback):
         if best:
             best.restore("policy", self._holder)
         self._keep_going: Callable[[], bool] = budget.may_train
-        self._next_episode = 0
+        self._next_episode, self._last_clear_rate = 0, 0.0
 
     def _init_callback(self) -> None:
         """The base class would warn that the training engine may be another."""
@@ -80,12 +83,10 @@ class ClearRateCallback(EvalCallback):
         if self.eval_freq:
             return state.step // self.eval_freq > state.evaluated_step // self.eval_freq
         worth = _NESPY_STEP if self._settings.engine == "nespy" else 1
-        since = state.step - state.evaluated_step
-        return (
-            worth * since > _SPACING * state.last_evaluating
-            and since > _GROWTH * state.step
-            and worth * state.step > _TRAINING_PER_EVALUATING * state.evaluating
-        )
+        target, since = self._settings.target, state.step - state.evaluated_step
+        is_near = target is not None and self._last_clear_rate >= target - _NEAR
+        spacing = _SPACING_WHEN_NEAR if is_near else _SPACING
+        return worth * since > spacing * state.last_evaluating and since > _GROWTH * state.step
 
     def evaluate(self, final: bool = False) -> None:
         """Evaluate the agent, and let it challenge the best weights and the target."""
@@ -100,6 +101,7 @@ class ClearRateCallback(EvalCallback):
             evaluation.episodes = self._play(self._agent, self._fresh(self.n_eval_episodes))
             budget.reserve = max(budget.reserve, 2 * _RESERVED_ROUNDS * (time.monotonic() - began))
             state.last_evaluating = state.evaluating - before
+            self._last_clear_rate = playing.score(evaluation.episodes).clear_rate
             self._decide(evaluation, final)
         except _CutShortError:
             if not final or budget.signalled:
@@ -136,7 +138,8 @@ class ClearRateCallback(EvalCallback):
 
         self._state.target_tries += 1
         earlier = self._state.target_tries - 1
-        return stopping.reaches_target(play, self._settings.stages, target, earlier)
+        affordable = self._affordable_rounds(_TARGET_SHARE) * self.n_eval_episodes
+        return stopping.reaches_target(play, self._settings.stages, target, earlier, affordable)
 
     def _beats_holder(self, first_round: list[EvalEpisode], final: bool) -> bool:
         if self._holder_step in (None, self._state.step):
@@ -155,11 +158,16 @@ class ClearRateCallback(EvalCallback):
                 return []
             return [(a.result, b.result) for a, b in zip(new, old, strict=True)]
 
-        # The final play-off may cost a tenth of the steps that the run has trained for.
-        affordable = self._state.step // (20 * max(self._state.last_evaluating, 1))
-        rounds = min(max(affordable, _MOST_ROUNDS), _MOST_FINAL_ROUNDS) if final else _MOST_ROUNDS
-        most = rounds * self.n_eval_episodes
-        return selection.challenger_wins(play, self.n_eval_episodes, most, final)
+        least, most = _FINAL_ROUNDS if final else _ROUNDS
+        share = _FINAL_SHARE if final else _DUEL_SHARE
+        rounds = min(max(self._affordable_rounds(share) // 2, least), most)  # both sides play
+        return selection.challenger_wins(
+            play, self.n_eval_episodes, rounds * self.n_eval_episodes, final
+        )
+
+    def _affordable_rounds(self, share: float) -> int:
+        """How many rounds of `eval_episodes` make up a share of the run's steps so far."""
+        return int(share * self._state.step / max(self._state.last_evaluating, 1))
 
     def _fresh(
         self, counts: int | Mapping[str, int], stream: Stream = Stream.SELECTING

@@ -12,7 +12,8 @@ ALPHA = 0.05
 MARGIN = 0.04
 _CLEARLY_BETTER = 0.05  # the test is tuned to pass an agent that is this far above the target
 _BETA = 0.15  # the chance that a try gives up on such an agent
-_FEWEST_EPISODES, _MOST_AT_ONCE, _MOST_EPISODES = 20, 100, 1000  # of each stage
+_FEWEST_EPISODES, _MOST_AT_ONCE = 20, 100  # of each stage, in a batch
+_LEAST_ALLOWANCE = 2.5  # times the episodes in which an agent that never fails would pass
 
 type PlayEpisodes = Callable[[Mapping[str, int]], Mapping[str, int]]
 """Plays a number of fresh episodes of each given stage, and returns how many of them cleared."""
@@ -24,15 +25,21 @@ def alpha_of_try(earlier_tries: int) -> float:
 
 
 def reaches_target(
-    play: PlayEpisodes, stages: Sequence[str], target: float, earlier_tries: int
+    play: PlayEpisodes, stages: Sequence[str], target: float, earlier_tries: int, affordable: int
 ) -> bool:
-    """Play until every stage has passed the test, or one has failed it."""
+    """Play until every stage has passed the test, or one has failed it.
+
+    An agent that is just about at the target could take very long to tell. So a try gives up once
+    a stage has played its `affordable` episodes, and training goes on instead.
+    """
     short = max(target - MARGIN, target / 2)
     better = min(target + _CLEARLY_BETTER, (1 + target) / 2)
     # The evidence is the log of the likelihood ratio of those two clear rates.
     per_clear = math.log(better / short)
     per_failure = math.log(max(1 - better, 1e-12) / (1 - short))
     passing, failing = -math.log(alpha_of_try(earlier_tries)), math.log(_BETA / len(stages))
+
+    most = max(affordable, _LEAST_ALLOWANCE * passing / per_clear)
 
     evidence = dict.fromkeys(stages, 0.0)  # of the stages that have yet to pass
     clears, episodes = dict.fromkeys(stages, 0), dict.fromkeys(stages, 0)
@@ -51,6 +58,6 @@ def reaches_target(
             evidence[stage] += cleared * per_clear + (counts[stage] - cleared) * per_failure
             if evidence[stage] >= passing and clears[stage] >= target * episodes[stage]:
                 del evidence[stage]
-            elif evidence[stage] <= failing or episodes[stage] >= _MOST_EPISODES:
+            elif evidence[stage] <= failing or episodes[stage] >= most:
                 return False
     return True

@@ -20,7 +20,7 @@ class Agent:
         return {stage: self.random.binomial(n, self.rates[stage]) for stage, n in counts.items()}
 
     def passes(self, target, earlier_tries=0):
-        return stopping.reaches_target(self.play, list(self.rates), target, earlier_tries)
+        return stopping.reaches_target(self.play, list(self.rates), target, earlier_tries, 1000)
 
 
 def test_the_tries_of_any_run_share_one_allowance():
@@ -93,3 +93,11 @@ def test_while_nothing_clears_the_further_wins(new, wins):
         return [(new, episode(0, 500))] * count
 
     assert selection.challenger_wins(play, 20, 80, final=False) == wins
+
+
+def test_a_short_run_does_not_spend_long_on_an_agent_that_is_hard_to_tell():
+    agent = Agent({"1-1": 0.912}, np.random.default_rng(0))
+    for _ in range(100):
+        agent.episodes = 0
+        stopping.reaches_target(agent.play, ["1-1"], 0.9, 0, affordable=0)
+        assert agent.episodes < 200
