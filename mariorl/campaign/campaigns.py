@@ -112,8 +112,9 @@ def _check(job: Job, given_before: Iterable[str] = ()) -> bool:
     if not job.run.exists:
         planning.plan(job.values, job.run.path, here=False)
         return False
-    old, new = job.run.settings().model_dump(), sources.resolve(job.values).model_dump()
-    compared = {*job.values, *given_before} - _FREE_TO_CHANGE
+    settings = sources.resolve(job.values)
+    old, new = job.run.settings().model_dump(), settings.model_dump()
+    compared = {*job.values, *given_before} - _FREE_TO_CHANGE - settings.unused.keys()
     changed = [key for key in new if key in compared and new[key] != old[key]]
     if not (refused := [key for key in changed if key not in _BUDGET]):
         if planning.plan(job.values, job.run.path, resume=True, here=False).extended:

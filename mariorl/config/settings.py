@@ -146,7 +146,7 @@ class Choices(GameSettings):
     """`auto`, `cpu`, `cuda` or `mps`."""
     precision: Annotated[Literal["auto", "float32", "bfloat16"], Name] = "auto"
     """For training. `auto` is `bfloat16` where the hardware has it, else `float32`."""
-    steps: Annotated[Steps | None, Off] = 5_000_000
+    steps: Annotated[Steps | None, Off] = 20_000_000
     """Stop after this many steps in all, or `off`."""
     minutes: Annotated[Positive | None, Off] = None
     """Stop after this much wall time in all, or `off`."""
@@ -222,6 +222,31 @@ class Choices(GameSettings):
 
 class Settings(Choices):
     """All that decides a run, checked as a whole."""
+
+    @property
+    def unused(self) -> dict[str, str]:
+        """The settings that have no effect on this run, each with what it would need."""
+        needs = {
+            "reward=progress": (
+                self.reward == "progress",
+                "progress_reward clear_reward failure_penalty waiting_cost",
+            ),
+            "engine=fast": (self.engine == "fast", "varied_starts big_starts"),
+            "route=true": (self.route, "practice final_practice practice_steps from_mistakes"),
+            "route=true, with tiles or a teacher": (
+                self.route and self.ppo_game.obs == "tiles",
+                "imitation_weight",
+            ),
+            "anneal=true": (self.anneal, "final_share"),
+            "average=true": (self.average, "average_rate sharpness"),
+            "optimizer=muon": (self.optimizer == "muon", "weight_decay"),
+        }
+        return {
+            key: need
+            for need, (is_met, keys) in needs.items()
+            if not is_met
+            for key in keys.split()
+        }
 
     @property
     def ppo_game(self) -> "Settings":

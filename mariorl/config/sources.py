@@ -126,12 +126,18 @@ def resolve(values: Values) -> Settings:
     rollout = asked.n_steps * (asked.n_envs if "n_envs" in values else defaults["n_envs"])
     largest = min(rollout, scale * defaults.get("batch_size", usual.batch_size))
     defaults["batch_size"] = next(n for n in range(largest, 0, -1) if rollout % n == 0)
-    return checked(Settings, defaults | dict(values))
+    return in_effect(checked(Settings, defaults | dict(values)), values)
+
+
+def in_effect(settings: Settings, values: Values) -> Settings:
+    """The settings, unless one of the given values asks for something that would not happen."""
+    for key, need in settings.unused.items():
+        if key in values and getattr(settings, key) not in (0, Settings.model_fields[key].default):
+            raise InputError(f"{key} has no effect without {need}: set that, or leave {key} out")
+    return settings
 
 
 def to_toml(settings: Settings) -> str:
-    """Every setting, in a form that `read` takes back."""
-    values = {
-        key: "off" if value is None else value for key, value in settings.model_dump().items()
-    }
-    return tomli_w.dumps(values)
+    """Every setting that has an effect, in a form that `read` takes back."""
+    values = settings.model_dump(exclude=set(settings.unused))
+    return tomli_w.dumps({key: "off" if value is None else value for key, value in values.items()})

@@ -1,6 +1,7 @@
 """Checking episodes of the fast engine on unmodified gym-super-mario-bros."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -24,16 +25,19 @@ def check(results: Sequence[Result]) -> int:
     All of RAM must be equal after every frame, and each tape must end as its episode did.
     """
     chosen = sample(results)
-    for result in chosen:
-        ours, theirs = Replay(result.tape, "fast"), Replay(result.tape, "nespy")
-        for frame, _ in enumerate(zip(ours.steps(), theirs.steps(), strict=True), 1):
-            if not np.array_equal(ours.emulator.ram, theirs.emulator.ram):
-                raise _disagreement(result, f"their RAM differs after frame {frame:,}")
-        outcome = "unfinished" if result.outcome in _CUT_OFFS else result.outcome
-        wanted = {"outcome": outcome, "frames": len(result.tape.buttons), "x": result.x}
-        if (found := theirs.summary()) != wanted:
-            raise _disagreement(result, f"it ends as {found} there, and as {wanted} here")
-    return len(chosen)
+    with ThreadPoolExecutor() as threads:  # both emulators release the interpreter's lock
+        return len(list(threads.map(_check_one, chosen)))
+
+
+def _check_one(result: Result) -> None:
+    ours, theirs = Replay(result.tape, "fast"), Replay(result.tape, "nespy")
+    for frame, _ in enumerate(zip(ours.steps(), theirs.steps(), strict=True), 1):
+        if not np.array_equal(ours.emulator.ram, theirs.emulator.ram):
+            raise _disagreement(result, f"their RAM differs after frame {frame:,}")
+    outcome = "unfinished" if result.outcome in _CUT_OFFS else result.outcome
+    wanted = {"outcome": outcome, "frames": len(result.tape.buttons), "x": result.x}
+    if (found := theirs.summary()) != wanted:
+        raise _disagreement(result, f"it ends as {found} there, and as {wanted} here")
 
 
 def _disagreement(result: Result, how: str) -> RunError:

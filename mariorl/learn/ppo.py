@@ -47,7 +47,12 @@ class FastPPO(PPO):
         )
         self.set_logger(Logger(None, []))
         self.settings = settings
-        self.policy.uses_bfloat16 = hardware.uses_bfloat16(settings.precision, self.device)
+        # From tiles on a CPU, our float32 kernels are the faster way.
+        has_kernels = settings.ppo_game.obs == "tiles" and self.device.type == "cpu"
+        precision = (
+            "float32" if has_kernels and settings.precision == "auto" else settings.precision
+        )
+        self.policy.uses_bfloat16 = hardware.uses_bfloat16(precision, self.device)
         self.optimizer: Optimizer = optimizer.build(self.policy, settings, settings.learning_rate)
         self.policy.optimizer = self.optimizer  # type: ignore[assignment]
         self.random: Any = np.random.default_rng(seed)

@@ -74,12 +74,17 @@ class Run:
         """The route that search found through a stage."""
         return self.file(f"routes/{stage}.json")
 
+    def format(self) -> int:
+        """The run's format. One that is newer than this release's is refused."""
+        facts = files.read_json(self.file("run.json"), "run file", sources.MAX_BYTES)
+        files.check_version(facts.get("format"), FORMAT, "run", self.path)
+        return int(facts["format"])
+
     def settings(self) -> Settings:
         """The run's settings, checked as if they had been typed."""
         file = self.file("config.toml")
-        values = sources.read(file)
+        values, is_format_1 = sources.read(file), self.format() == 1
         try:
-            is_format_1 = "progress_reward" not in values
             return sources.checked(Settings, _from_format_1(values) if is_format_1 else values)
         except InputError as error:
             raise InputError(f"{file}: {error}") from None
@@ -157,8 +162,7 @@ def find(path: Path | str | None) -> Run:
     run = Run(files.expand_home(path))
     if not run.exists:
         raise InputError(f"{run.path} is not a run folder: name the one that holds run.json")
-    facts = files.read_json(run.file("run.json"), "run file", sources.MAX_BYTES)
-    files.check_version(facts.get("format"), FORMAT, "run", run.path)
+    run.format()
     return run
 
 

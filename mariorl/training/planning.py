@@ -84,7 +84,7 @@ def _resumed(run: Run, values: sources.Values) -> Plan:
             )
     asked = sources.checked(Choices, values).model_dump(include=set(values))
     for key, value in asked.items():
-        if key not in ADJUSTABLE and value != getattr(old, key):
+        if key not in (*ADJUSTABLE, *old.unused) and value != getattr(old, key):
             raise InputError(
                 f"{key} is {getattr(old, key)} in {run.path} and cannot change to {value} when "
                 "resuming: leave it out, or start a new run with --init"
@@ -94,6 +94,7 @@ def _resumed(run: Run, values: sources.Values) -> Plan:
     new = sources.checked(
         Settings, old.model_dump() | dict.fromkeys(_budget(old) if changed else ()) | asked
     )
+    sources.in_effect(new, asked)
     limits = zip(_budget(old).values(), _budget(new).values(), strict=True)
     extended = any(
         before is not None and (after is None or after > before) for before, after in limits

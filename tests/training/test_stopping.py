@@ -7,7 +7,7 @@ import pytest
 
 from mariorl.training import selection, stopping
 
-# A run of 5M steps that evaluates after every rollout of 2,048, which is as often as it can.
+# A run of 5M steps that tests its target every 2,048 steps, far more often than a real one.
 MOST_TRIES = 5_000_000 // 2048
 
 
