@@ -134,7 +134,9 @@ def record(
     out: Place = "video",
     episode: int | str | None = None,
     until_clear: bool = False,
+    ghosts: int | str | None = None,
     gif: bool = False,
+    mute: bool = False,
     overlay: bool = False,
     scale: int | str | None = None,
     **options: Any,
@@ -144,7 +146,7 @@ def record(
     The options are those of `evaluate`. With the same ones, episode I here is episode I there.
     """
     asked = {"episode": episode, "until_clear": until_clear, "gif": gif, "overlay": overlay}
-    asked |= {"scale": scale, "episodes": options.get("episodes")}
+    asked |= {"scale": scale, "mute": mute, "ghosts": ghosts, "episodes": options.get("episodes")}
     filming = sources.checked(RecordOptions, sources.normalised(asked))
     players, protocol = resolve_agents(agent, options)
     from mariorl.evaluation import referee
@@ -167,12 +169,15 @@ def reel(
     *,
     out: Place = "video",
     gif: bool = False,
+    mute: bool = False,
     scale: int | str | None = None,
     stage: str | None = None,
     engine: str | None = None,
 ) -> Path:
     """Film how a run learned, from its first evaluation to its best; returns the video."""
-    filming = sources.checked(RecordOptions, sources.normalised({"gif": gif, "scale": scale}))
+    filming = sources.checked(
+        RecordOptions, sources.normalised({"gif": gif, "scale": scale, "mute": mute})
+    )
     protocol = sources.checked(Protocol, sources.normalised({"stage": stage, "engine": engine}))
     found = folder.find(run)
     from mariorl.show import recording

@@ -17,6 +17,7 @@ from mariorl.cli import (
     evaluate,
     explore,
     export,
+    play,
     record,
     replay,
     report,
@@ -37,6 +38,7 @@ app.command("train")(train.train)
 app.command("eval")(evaluate.evaluate)
 app.command("record")(record.record)
 app.command("watch")(watch.watch)
+app.command("play")(play.play)
 app.command("report")(report.report)
 app.command("replay")(replay.replay)
 app.command("explore")(explore.explore)

@@ -50,6 +50,7 @@ Sticky = Annotated[
     str | None, text("P", "The chance that buttons stick for a frame. Default: 0.25.")
 ]
 IdleFrames = Annotated[str | None, text("N", "First wait up to N frames. Default: 30.")]
+Mute = Annotated[bool, flag("--mute", "Leave out the sound.")]
 Overlay = Annotated[
     bool, flag("--overlay", "Show the buttons, and what the network sees and thinks.")
 ]

@@ -23,7 +23,9 @@ def record(
         bool, o.flag("--until-clear", "Film only the first clear, in 100 tries or --episodes.")
     ] = False,
     gif: Annotated[bool, o.flag("--gif", "Write a GIF instead of an MP4.")] = False,
+    mute: o.Mute = False,
     overlay: o.Overlay = False,
+    ghosts: Annotated[str | None, o.text("N", "Film N attempts in one picture.")] = None,
     reel: Annotated[
         bool, o.flag("--reel", "Film the run from its first weights to its best.")
     ] = False,
@@ -47,15 +49,18 @@ def record(
     files.check_folder_name(out)
     options = o.playing(context)
     options.update(episodes=episodes, episode=episode, until_clear=until_clear, overlay=overlay)
+    options.update(ghosts=ghosts)
     if not reel:
-        videos = api.record(run, out=out, gif=gif, scale=scale, **options)
+        videos = api.record(run, out=out, gif=gif, mute=mute, scale=scale, **options)
     elif unused := [
         key for key, value in options.items() if value and key not in ("stage", "engine")
     ]:
         flag = unused[0].replace("_", "-")
         raise InputError(f"--reel films episodes that a run has stored: leave out --{flag}")
     else:
-        videos = [api.reel(run, out=out, gif=gif, scale=scale, stage=stage, engine=engine)]
+        videos = [
+            api.reel(run, out=out, gif=gif, mute=mute, scale=scale, stage=stage, engine=engine)
+        ]
     for video in videos:
         print(f"Wrote {video}")
     if not reel and (engine or "fast").strip().lower() == "fast":

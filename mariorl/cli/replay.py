@@ -13,6 +13,7 @@ def replay(
     tape: Annotated[Path, typer.Argument(metavar="TAPE", help="A tape's JSON file.")],
     engine: Annotated[str, o.text("E", "nespy (default) or fast.")] = "nespy",
     out: Annotated[Path | None, o.text("FILE", "Also film it, as .mp4 or .gif.")] = None,
+    mute: o.Mute = False,
     json: o.Json = False,
 ) -> None:
     """Play a tape and say how it ends."""
@@ -34,7 +35,7 @@ def replay(
         from mariorl.show import video
 
         zoom = RecordOptions(gif=out.suffix.lower() == ".gif").zoom
-        video.write(out, (frame.screen for frame in playing.film()), zoom)
+        video.write(out, playing.film(), zoom, mute)
     else:
         playing.finish()
     summary = playing.summary()
@@ -44,5 +45,7 @@ def replay(
     print("{}: {outcome} after {frames:,} frames, at x={x}".format(loaded.stage, **summary))
     if loaded.source == "search":
         print("This is a route found by search, not an agent's play.")
+    if loaded.source == "human":
+        print("A person played this, not an agent.")
     if out:
         print(f"Wrote {out}")

@@ -12,6 +12,7 @@ def watch(
     run: o.RunFolder = None,
     episodes: Annotated[str | None, o.text("N", "Stop after N. Default: when closed.")] = None,
     overlay: o.Overlay = False,
+    mute: o.Mute = False,
     checkpoint: o.Checkpoint = None,
     pretrained: o.Pretrained = False,
     obs: o.BundledObs = None,
@@ -34,7 +35,7 @@ def watch(
 
     limit = protocol.episodes if episodes else None
     for agent, played in watching.watch(
-        lambda: api.resolve_agents(chosen, options), overlay, limit
+        lambda: api.resolve_agents(chosen, options), overlay, limit, mute
     ):
         result = played.result
         print(

@@ -7,16 +7,25 @@ from typing import Any, Protocol
 import numpy as np
 
 from mariorl.game import frames
+from mariorl.game import ram as at
+from mariorl.game.rom import FRAMES_PER_SECOND
+from mariorl.nes import apu
 from mariorl.nes.canvas import RGB, canvases
+from mariorl.nes.jit import records
 from mariorl.nes.state import Array
+
+SAMPLES_PER_FRAME = apu.SAMPLE_HZ // FRAMES_PER_SECOND
+SILENCE = np.zeros(SAMPLES_PER_FRAME, np.int16)
+
+type Film = list[tuple[Array, Array]]
 
 
 class Emulator(Protocol):
     """A game at its stage's start."""
 
     ram: Array
-    screens: list[Array] | None
-    """While this is a list, the screen of every frame is added to it, hidden frames too."""
+    film: Film | None
+    """While this is a list, every frame's screen and sound are added to it, hidden frames' too."""
 
     def step(self, buttons: int) -> None:
         """Play a frame and any cutscene that it starts, as gym-super-mario-bros does."""
@@ -31,12 +40,13 @@ class Emulator(Protocol):
 class FastEmulator:
     """An `Emulator` on a copy of one of our consoles. It first runs a frame, to draw it."""
 
-    def __init__(self, console: Any) -> None:
-        consoles, self._canvases = np.array([console]), canvases()
-        self._canvases["drawing"] = True
-        self._machine = consoles[0], frames.cartridges()[0], self._canvases[0]
+    def __init__(self, console: Any, drawing: bool = True) -> None:
+        consoles, self._canvases, self._apu = np.array([console]), canvases(), records(apu.Apu)[0]
+        self._canvases["drawing"] = drawing
+        self.console = consoles[0]
+        self._machine = self.console, frames.cartridges()[0], self._canvases[0]
         self.ram: Array = consoles["ram"][0]
-        self.screens: list[Array] | None = None
+        self.film: Film | None = None
         self.coast()
 
     def step(self, buttons: int) -> None:
@@ -50,9 +60,13 @@ class FastEmulator:
         self._press(0)
 
     def _press(self, buttons: int) -> None:
+        canvas = self._canvases[0]
+        canvas["listening"], canvas["heard"] = self.film is not None, 0
         frames.press(*self._machine, buttons)
-        if self.screens is not None:
-            self.screens.append(self.screen())
+        if self.film is not None:
+            apu.play(self._apu, canvas["sound_writes"][: canvas["heard"]], sound := SILENCE.copy())
+            # Booting ends by unpausing the game, whose chime is no part of the episode.
+            self.film.append((self.screen(), SILENCE if self.ram[at.PAUSE_SOUND] else sound))
 
     def screen(self) -> Array:
         screen: Array = RGB.take(self._canvases["pixels"][0], axis=0)
@@ -83,11 +97,11 @@ def _observed_env_class() -> Any:
 
 
 class NesPyEmulator:
-    """An `Emulator` on gym-super-mario-bros."""
+    """An `Emulator` on gym-super-mario-bros, which has no sound."""
 
     def __init__(self, stage: str) -> None:
         self.stage = stage
-        self.screens: list[Array] | None = None
+        self.film: Film | None = None
         self._env = _observed_env_class()(stage, self._after_frame)
         self.ram: Array = self._env.ram
         self.reset()
@@ -97,8 +111,8 @@ class NesPyEmulator:
         self._env.reset()
 
     def _after_frame(self) -> None:
-        if self.screens is not None:
-            self.screens.append(self.screen().copy())
+        if self.film is not None:
+            self.film.append((self.screen().copy(), SILENCE))
 
     def step(self, buttons: int) -> None:
         self._env.step(buttons)

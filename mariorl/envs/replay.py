@@ -1,10 +1,10 @@
 """Replaying a tape: its outcome, and every frame of it."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 
 from mariorl.config.settings import GameSettings
-from mariorl.envs.emulators import Emulator, FastEmulator, NesPyEmulator
+from mariorl.envs.emulators import SILENCE, Emulator, FastEmulator, Film, NesPyEmulator
 from mariorl.envs.episodes import NO_WAYPOINTS, rules_of
 from mariorl.game import frames
 from mariorl.game import rules as game_rules
@@ -14,8 +14,9 @@ from mariorl.game.tapes import Tape
 from mariorl.nes.jit import records
 from mariorl.nes.state import Array
 
-# Long enough to walk into the castle, or to fall off the screen.
-ENDING_FRAMES = {CLEAR: 300, DEATH: 130, TIMEOUT: 130}
+# A clear is filmed until the next stage loads. That never comes after 8-4, whose last message has
+# been shown by this limit. A death is filmed until Mario has fallen off the screen.
+ENDING_FRAMES = {CLEAR: 1200, DEATH: 130, TIMEOUT: 130}
 
 
 @dataclass(frozen=True)
@@ -23,45 +24,55 @@ class Frame:
     """One frame of film."""
 
     screen: Array
-    played: int
+    sound: Array = field(default_factory=SILENCE.view)
+    played: int = 0
     """How many of the tape's frames have been played. It stands still in a cutscene."""
-    buttons: int
+    buttons: int = 0
 
 
 class Replay:
     """One playing of a tape, with no cut-off for a stall or a loop."""
 
     def __init__(self, tape: Tape, engine: str) -> None:
-        self.tape = tape
-        is_fast, stage = engine == "fast", tape.stage
+        self.tape, self._is_fast = tape, engine == "fast"
         self.emulator: Emulator = (
-            FastEmulator(frames.boot(stage)) if is_fast else NesPyEmulator(stage)
+            FastEmulator(frames.boot(tape.stage)) if self._is_fast else NesPyEmulator(tape.stage)
         )
         self.episode = records(Episode)[0]
         game_rules.begin(self.emulator.ram, self.episode)
 
-    def steps(self) -> Iterator[int]:
-        """Play the tape until it or the episode ends, yielding each frame's buttons after it."""
+    def steps(self, buttons: Iterable[int] | None = None) -> Iterator[int]:
+        """Play the tape until it or the episode ends, yielding each frame's buttons after it.
+
+        Other `buttons`, such as a person's, can take the tape's place.
+        """
         rules = rules_of(GameSettings(patience=None))[0]
-        for buttons in self.tape.buttons:
+        for pressed in self.tape.buttons if buttons is None else buttons:
+            self.emulator.step(pressed)
+            game_rules.after_frame(self.emulator.ram, self.episode, rules, NO_WAYPOINTS)
+            yield pressed
             if self.episode["outcome"] != UNFINISHED:
                 return
-            self.emulator.step(buttons)
-            game_rules.after_frame(self.emulator.ram, self.episode, rules, NO_WAYPOINTS)
-            yield buttons
 
-    def film(self) -> Iterator[Frame]:
-        """Play the tape, yielding every frame, with cutscenes and the ending."""
-        screens: list[Array] = []
-        self.emulator.screens = screens
-        yield Frame(self.emulator.screen().copy(), 0, 0)
-        played = 0
-        for played, buttons in enumerate(self.steps(), 1):
-            yield from (Frame(s, played, 0 if i else buttons) for i, s in enumerate(screens))
-            screens.clear()
+    def film(self, buttons: Iterable[int] | None = None) -> Iterator[Frame]:
+        """Play the tape, yielding every frame, with cutscenes, the ending and sound."""
+        if self._is_fast:
+            return self._frames(buttons)
+        pairs = zip(self._frames(buttons), Replay(self.tape, "fast").film(), strict=False)
+        return (replace(seen, sound=heard.sound) for seen, heard in pairs)
+
+    def _frames(self, buttons: Iterable[int] | None) -> Iterator[Frame]:
+        film: Film = []
+        self.emulator.film, played = film, 0
+        yield Frame(self.emulator.screen().copy())
+        for played, pressed in enumerate(self.steps(buttons), 1):
+            yield from (Frame(*shot, played, 0 if i else pressed) for i, shot in enumerate(film))
+            film.clear()
         for _ in range(ENDING_FRAMES.get(int(self.episode["outcome"]), 0)):
             self.emulator.coast()
-            yield Frame(screens.pop(), played, 0)
+            if game_rules.has_left_the_stage(self.emulator.ram, self.episode):
+                return
+            yield Frame(*film.pop(), played)
 
     def finish(self) -> "Replay":
         """Play the whole tape."""

@@ -25,6 +25,7 @@ BOX_SHAPE = 0x499
 
 ROUTINE = 0x0E
 FRAME_COUNTER = 0x09
+MARIO_SPRITES = slice(1, 9)  # among the picture unit's 64
 WHIRLPOOL = 0x47D
 FREE_SIDES = 0x490  # a bit is clear for the side on which Mario touches a wall
 BLOCKS = 0x500  # two pages of 13 rows by 16 columns, reused as the screen scrolls
@@ -49,6 +50,7 @@ RUNNING_TIMER = 0x783
 INJURY_TIMER, STAR_TIMER = 0x79E, 0x79F
 INTRO_TIMER = 0x7A0
 RANDOM, RANDOM_BYTES = 0x7A7, 7
+PAUSE_SOUND = 0x7B2  # not 0 while the chime of pausing or unpausing plays
 SCORE, SCORE_DIGITS = 0x7DE, 6
 CLOCK, CLOCK_DIGITS = 0x7F8, 3
 

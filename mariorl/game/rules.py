@@ -129,3 +129,9 @@ def after_frame(ram: Array, episode: Episode, rules: Rules, waypoints: Array) ->
     earned = reward(ram, episode, rules, gained, episode.outcome)
     _note(ram, episode)
     return earned
+
+
+@kernel
+def has_left_the_stage(ram: Array, episode: Episode) -> bool:
+    """Whether the game has moved on from the episode's stage."""
+    return at.stage(ram) != episode.stage

@@ -21,7 +21,7 @@ class Tape:
     stage: str
     buttons: bytes
     source: str = ""
-    """`policy` or `search`, where known. A route found by search is not an agent's play."""
+    """`policy`, `search` or `human`, where known. Only the first is an agent's play."""
 
     def save(self, path: Path) -> None:
         """Write the tape as JSON."""
@@ -47,5 +47,5 @@ def load(path: Path) -> Tape:
     if sum(frames for _, frames in inputs) > MAX_FRAMES:
         raise InputError(f"tape {path} is over the limit of {MAX_FRAMES:,} frames: shorten it")
     buttons = b"".join(bytes([byte]) * frames for byte, frames in inputs)
-    source = data["source"] if data.get("source") in ("policy", "search") else ""
+    source = data["source"] if data.get("source") in ("policy", "search", "human") else ""
     return Tape(stages.parse_one(stage), buttons, source)

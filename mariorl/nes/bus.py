@@ -1,6 +1,6 @@
-"""The registers between RAM and ROM: the picture unit's, sprite DMA and the controller.
+"""The registers between RAM and ROM: the picture unit's, sound, sprite DMA and the controller.
 
-Sound is write-only on the console, so it is left out.
+Writes to the sound registers are only logged, for `apu` to play later.
 """
 
 from mariorl.nes import ppu as clock
@@ -13,6 +13,7 @@ PPU_END = 0x4000
 ROM_START = 0x8000
 PPU_MIRROR = 0x2007
 CONTROL, MASK, STATUS, SPRITE_ADDRESS, SPRITE_DATA, SCROLL, ADDRESS, DATA = range(0x2000, 0x2008)
+FIRST_SOUND, LAST_SOUND = 0x4000, 0x4017
 SPRITE_DMA = 0x4014
 CONTROLLER_1 = 0x4016
 CONTROLLER_2 = 0x4017
@@ -128,6 +129,9 @@ def write(
         console.strobe = value & 1 != 0
         if not console.strobe:
             console.button_latch = console.buttons
+    elif canvas.listening and address <= LAST_SOUND and canvas.heard < len(canvas.sound_writes):
+        canvas.sound_writes[canvas.heard] = (address - FIRST_SOUND) << 8 | value & 0xFF
+        canvas.heard += 1
     return 0
 
 

@@ -108,6 +108,9 @@ class Canvas:
     """Where a frame is drawn. It holds only the chosen lines and columns of the screen."""
 
     drawing: bool
+    listening: bool  # whether writes to the sound registers are logged
+    heard: int  # how many have been, until the listener sets it back to 0
+    sound_writes: Annotated[Array, np.int64, 256]
     lines: Annotated[Array, np.uint8, SCREEN_HEIGHT]
     columns: Annotated[Array, np.uint8, SCREEN_WIDTH]
     # How many of the chosen ones come before each line or column of the screen.

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from mariorl.config.settings import MAX_EPISODES, Count, Episodes, Model
 from mariorl.errors import InputError
 
-MOST_TRIES = 100
+MOST_TRIES, MOST_GHOSTS = 100, 100
 
 
 class RecordOptions(Model):
@@ -16,7 +16,9 @@ class RecordOptions(Model):
     episodes: Episodes | None = None
     episode: Annotated[Count, Field(lt=MAX_EPISODES)] | None = None
     until_clear: bool = False
+    ghosts: Annotated[Count, Field(ge=2, le=MOST_GHOSTS)] | None = None
     gif: bool = False
+    mute: bool = False
     overlay: bool = False
     scale: Annotated[Count, Field(ge=1, le=8)] | None = None
 
@@ -24,6 +26,12 @@ class RecordOptions(Model):
     def _check_combinations(self) -> Self:
         if self.episode is not None and (self.episodes or self.until_clear):
             raise InputError("--episode films one episode: leave out --episodes and --until-clear")
+        others = self.episodes or self.episode is not None or self.until_clear or self.overlay
+        if self.ghosts and others:
+            raise InputError(
+                "--ghosts films its own episodes in one picture: "
+                "leave out --episode, --episodes, --until-clear and --overlay"
+            )
         return self
 
     @property

@@ -1,13 +1,14 @@
 """A panel beside the screen: the buttons, the policy's probabilities and value, and its view."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from mariorl.config.settings import GameSettings
 from mariorl.envs.observations import channels
-from mariorl.envs.replay import Replay
+from mariorl.envs.replay import Frame, Replay
 from mariorl.evaluation.playing import Decision, EvalEpisode
 from mariorl.game import actions, tiles
 from mariorl.nes.state import SCREEN_HEIGHT, Array
@@ -53,6 +54,11 @@ def enlarged(screen: Array, zoom: int) -> Array:
     return cv2.resize(screen, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_NEAREST)
 
 
+def zoomed(film: Iterable[Frame], zoom: int) -> Iterator[Frame]:
+    """A film with each screen enlarged."""
+    return (replace(frame, screen=enlarged(frame.screen, zoom)) for frame in film)
+
+
 def captioned(screen: Array, zoom: int, caption: str) -> Array:
     """The screen, enlarged, over a line of text."""
     painter = Painter(enlarged(np.pad(screen, ((0, 16), (0, 0), (0, 0))), zoom), zoom)
@@ -96,7 +102,7 @@ _PAD = {
 }  # fmt: skip
 
 
-def film(settings: GameSettings, played: EvalEpisode, engine: str, zoom: int) -> Iterator[Array]:
+def film(settings: GameSettings, played: EvalEpisode, engine: str, zoom: int) -> Iterator[Frame]:
     """Every frame of an episode that kept its decisions, enlarged and with the panel."""
     result, shown = played.result, -1
     for frame in Replay(result.tape, engine).film():
@@ -107,4 +113,4 @@ def film(settings: GameSettings, played: EvalEpisode, engine: str, zoom: int) ->
             painter.text(175, 59, "A")
         for button, (x, y) in _PAD.items():
             painter.box(x, y, 12, 12, _LIT if frame.buttons & button else _DIM)
-        yield np.hstack((enlarged(frame.screen, zoom), painter.image))
+        yield replace(frame, screen=np.hstack((enlarged(frame.screen, zoom), painter.image)))

@@ -1,6 +1,7 @@
 """Filming an agent: its episodes, or a reel of how it learned."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,15 +9,15 @@ import numpy as np
 from mariorl import files
 from mariorl.config.settings import Protocol
 from mariorl.envs.episodes import Result
-from mariorl.envs.replay import Replay
+from mariorl.envs.replay import Frame, Replay
 from mariorl.errors import InputError, RunError
+from mariorl.evaluation import playing
 from mariorl.evaluation.agents import Agent
 from mariorl.evaluation.playing import EvalEpisode
 from mariorl.game import tapes
-from mariorl.nes.state import Array
 from mariorl.runs import checkpoints, tables
 from mariorl.runs.folder import Run
-from mariorl.show import overlay, video
+from mariorl.show import ghosts, overlay, video
 from mariorl.show.choices import MOST_TRIES, RecordOptions
 
 _REEL_SCENES = 5
@@ -42,11 +43,11 @@ def _episodes(agent: Agent, protocol: Protocol, filming: RecordOptions) -> Itera
 
 def frames(
     agent: Agent, played: EvalEpisode, engine: str, zoom: int, panel: bool
-) -> Iterator[Array]:
+) -> Iterator[Frame]:
     """Every frame of an episode, enlarged."""
     if panel:
         return overlay.film(agent.settings, played, engine, zoom)
-    return (overlay.enlarged(f.screen, zoom) for f in Replay(played.result.tape, engine).film())
+    return overlay.zoomed(Replay(played.result.tape, engine).film(), zoom)
 
 
 def record(
@@ -55,12 +56,35 @@ def record(
     """Film episodes of one stage, each beside its tape, replacing no file."""
     files.check_folder_name(folder)
     files.make_folder(folder)
+    if filming.ghosts:
+        yield _record_ghosts(agent, protocol, filming, folder)
+        return
     for played in _episodes(agent, protocol, filming):
         stem = f"{protocol.stage}_{played.result.outcome}_episode{played.number}"
         path = video.unused(folder, stem, filming.suffix)
-        video.write(path, frames(agent, played, protocol.engine, filming.zoom, filming.overlay))
+        film = frames(agent, played, protocol.engine, filming.zoom, filming.overlay)
+        video.write(path, film, mute=filming.mute)
         played.result.tape.save(path.with_suffix(".json"))
         yield path, played.result
+
+
+def _record_ghosts(
+    agent: Agent, protocol: Protocol, filming: RecordOptions, folder: Path
+) -> tuple[Path, Result]:
+    """Film the first episodes of `eval` in one picture. The tape is that of the solid Mario."""
+    episodes = agent.play(protocol.model_copy(update={"episodes": filming.ghosts}))
+    score = playing.score(playing.in_order(episodes))
+    leader, *others = sorted(score.results, key=ghosts.rank, reverse=True)
+    film = ghosts.film(Replay(leader.tape, protocol.engine), [other.tape for other in others])
+    caption = f"{protocol.stage}: {score.clears} of these {len(score.results)} attempts clear"
+    path = video.unused(folder, f"{protocol.stage}_{filming.ghosts}_ghosts", filming.suffix)
+    captioned = (
+        replace(frame, screen=overlay.captioned(frame.screen, filming.zoom, caption))
+        for frame in film
+    )
+    video.write(path, captioned, mute=filming.mute)
+    leader.tape.save(path.with_suffix(".json"))
+    return path, leader
 
 
 def reel(run: Run, stage: str | None, engine: str, filming: RecordOptions, folder: Path) -> Path:
@@ -75,14 +99,16 @@ def reel(run: Run, stage: str | None, engine: str, filming: RecordOptions, folde
     files.make_folder(folder)
     chosen = np.unique(np.linspace(0, len(rows) - 1, _REEL_SCENES).round().astype(int))
 
-    def scenes() -> Iterator[Array]:
+    def scenes() -> Iterator[Frame]:
         for row in (rows[index] for index in chosen):
             caption = f"step {row['step']:,}: the best episode of its evaluation"
             replay = Replay(tapes.load(run.tape(row["step"], stage)), engine)
             for frame in replay.film():
                 if replay.episode["frames_waited"] < _LONGEST_WAIT or replay.episode["outcome"]:
-                    yield overlay.captioned(frame.screen, filming.zoom, caption)
+                    yield replace(
+                        frame, screen=overlay.captioned(frame.screen, filming.zoom, caption)
+                    )
 
     path = video.unused(folder, f"{stage}_reel", filming.suffix)
-    video.write(path, scenes())
+    video.write(path, scenes(), mute=filming.mute)
     return path

@@ -43,7 +43,7 @@ def _chart(chart: curves.Chart, groups: curves.Groups) -> dict[str, str]:
 def _film(tape: Tape) -> dict[str, Any]:
     replay = Replay(tape, "fast")
     with tempfile.TemporaryDirectory() as scratch:
-        video.write(path := Path(scratch, "best.mp4"), (frame.screen for frame in replay.film()))
+        video.write(path := Path(scratch, "best.mp4"), replay.film())
         poster = panorama.png(Replay(tape, "fast").emulator.screen())
         images = {"video": _embedded("video/mp4", path.read_bytes())}
         return images | {"poster": _embedded("image/png", poster)} | replay.summary()

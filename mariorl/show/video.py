@@ -1,8 +1,10 @@
 """Writing frames as an MP4 or a GIF that plays at the game's own speed."""
 
+import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import chain, count
 from pathlib import Path
 from typing import IO
@@ -10,20 +12,22 @@ from typing import IO
 import imageio_ffmpeg
 
 from mariorl import files
+from mariorl.envs.replay import Frame
 from mariorl.errors import RunError
 from mariorl.game.rom import FRAMES_PER_SECOND
-from mariorl.nes.state import Array
+from mariorl.nes.apu import SAMPLE_HZ
 
 SUFFIXES = (".mp4", ".gif")
 _GIF_RATE = 25  # every second frame, which halves the file
+_CHUNK_BYTES = 2**20
 
 
-def write(path: Path, frames: Iterable[Array], zoom: int = 1) -> None:
-    """Encode RGB frames of one size, enlarged `zoom` times. The suffix picks the format."""
+def write(path: Path, frames: Iterable[Frame], zoom: int = 1, mute: bool = False) -> None:
+    """Encode frames of one size, enlarged `zoom` times. The suffix picks the format."""
     rest = iter(frames)
     first = next(rest)
     is_gif = path.suffix.lower() == ".gif"
-    source = ["-f", "rawvideo", "-pix_fmt", "rgb24", "-s", f"{first.shape[1]}x{first.shape[0]}"]
+    source = ["-f", "rawvideo", "-pix_fmt", "rgb24", "-s", "{1}x{0}".format(*first.screen.shape)]
     source += ["-r", str(FRAMES_PER_SECOND), "-i", "-"]
     scale = f"scale=iw*{zoom}:ih*{zoom}:flags=neighbor"
     if is_gif:
@@ -33,16 +37,42 @@ def write(path: Path, frames: Iterable[Array], zoom: int = 1) -> None:
         encoding = ["-vf", f"{scale}:out_color_matrix=bt709", "-colorspace", "bt709"]
         encoding += ["-c:v", "libx264", "-preset", "veryfast", "-crf", "18", "-pix_fmt", "yuv420p"]
         encoding += ["-f", "matroska"]
-    # The slow part writes to a file with no name, so that a kill leaves nothing behind.
-    with files.replacing(path) as partial, tempfile.TemporaryFile(dir=path.parent) as encoded:
-        raw = (frame.tobytes() for frame in chain([first], rest))
-        _ffmpeg(path, [*source, *encoding, "-"], raw, encoded)
-        encoded.seek(0)
+    # The slow part writes to files with no name, so that a kill leaves nothing behind.
+    with (
+        files.replacing(path) as unfinished,
+        tempfile.TemporaryFile(dir=path.parent) as encoded,
+        tempfile.TemporaryFile(dir=path.parent) as sound,
+    ):
+
+        def pictures() -> Iterator[bytes]:
+            for frame in chain([first], rest):
+                sound.write(frame.sound.astype("<i2").tobytes())
+                yield frame.screen.tobytes()
+
+        _ffmpeg(path, [*source, *encoding, "-"], pictures(), encoded)
         if is_gif:
-            partial.write_bytes(encoded.read())
-        else:  # ffmpeg can put an MP4's index first only in a file with a name
-            remux = ["-i", "-", "-c", "copy", "-movflags", "+faststart", "-f", "mp4"]
-            _ffmpeg(path, [*remux, f"file:{partial}"], [encoded.read()])
+            _copy(encoded, unfinished)
+        else:
+            _finish_mp4(path, encoded, None if mute else sound, unfinished)
+
+
+def _copy(source: IO[bytes], target: Path) -> None:
+    source.seek(0)
+    with target.open("wb") as file:
+        shutil.copyfileobj(source, file)
+
+
+def _finish_mp4(path: Path, encoded: IO[bytes], sound: IO[bytes] | None, target: Path) -> None:
+    """Add the sound, and put the index first, which ffmpeg can do only in a file with a name."""
+    with tempfile.TemporaryDirectory() as scratch:
+        arguments = ["-i", "-"]
+        if sound:
+            _copy(sound, samples := Path(scratch, "samples"))
+            arguments += ["-f", "s16le", "-ar", str(SAMPLE_HZ), "-ac", "1", "-i", f"file:{samples}"]
+            arguments += ["-c:a", "aac", "-aac_coder", "fast", "-b:a", "128k"]
+        arguments += ["-c:v", "copy", "-movflags", "+faststart", "-f", "mp4", f"file:{target}"]
+        encoded.seek(0)
+        _ffmpeg(path, arguments, iter(partial(encoded.read, _CHUNK_BYTES), b""))
 
 
 def _ffmpeg(

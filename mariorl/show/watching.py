@@ -17,9 +17,10 @@ def watch(
     resolve_agents: Callable[[], tuple[dict[str, Agent], Protocol]],
     overlay: bool,
     episodes: int | None,
+    mute: bool,
 ) -> Iterator[tuple[Agent, EvalEpisode]]:
     """Yield each episode after it is shown. The agents are loaded anew each time."""
-    with closing(Window()) as window:
+    with closing(Window(mute)) as window:
         for number in range(episodes) if episodes else count():
             agents, protocol = resolve_agents()
             for stage, agent in agents.items():

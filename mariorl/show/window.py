@@ -1,24 +1,42 @@
-"""A window that shows frames at the game's speed."""
+"""A window that shows frames at the game's speed, plays their sound and reads the keyboard."""
 
 import os
 import sys
 import time
+from collections import deque
 
+from mariorl.envs.replay import Frame
 from mariorl.errors import InputError
+from mariorl.game.actions import DOWN, LEFT, RIGHT, UP, A, B
 from mariorl.game.rom import FRAMES_PER_SECOND
-from mariorl.nes.state import Array
+from mariorl.nes.apu import SAMPLE_HZ
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 
 import pygame
 
 _MAX_LAG_SECONDS = 0.25  # a longer delay, as between episodes, is not caught up on
+# Frames of sound. The mixer needs some in hand to play without gaps, and more would lag.
+_FEWEST_QUEUED, _MOST_WAITING = 2, 4
+_KEYS = {
+    pygame.K_LEFT: LEFT, pygame.K_RIGHT: RIGHT, pygame.K_UP: UP, pygame.K_DOWN: DOWN,
+    pygame.K_x: A, pygame.K_SPACE: A, pygame.K_z: B, pygame.K_LSHIFT: B,
+}  # fmt: skip
+
+
+def _open_speaker() -> "pygame.mixer.Channel | None":
+    """A channel of the mixer, or None on a machine that has no sound."""
+    try:
+        pygame.mixer.init(SAMPLE_HZ, -16, 1, 512, allowedchanges=0)
+    except pygame.error:
+        return None
+    return pygame.mixer.Channel(0)
 
 
 class Window:
     """A pygame window. Escape or the close button closes it."""
 
-    def __init__(self) -> None:
+    def __init__(self, mute: bool = False) -> None:
         if sys.platform == "linux":
             # Left to choose with no display, SDL opens an invisible window instead of failing.
             drivers = "x11,wayland" if "WAYLAND_DISPLAY" in os.environ else "x11"
@@ -27,8 +45,10 @@ class Window:
             pygame.display.init()
         except pygame.error as error:
             raise InputError(
-                f"cannot open a window here ({error}): make a video with `mariorl record` instead"
+                f"cannot open a window here ({error}): use a desktop, or `mariorl record`"
             ) from None
+        self._speaker = None if mute else _open_speaker()
+        self._unplayed: deque[bytes] = deque(maxlen=_MOST_WAITING)
         self._is_open = True
         self._due = time.monotonic()
 
@@ -41,9 +61,18 @@ class Window:
                 self._is_open = False
         return self._is_open
 
-    def show(self, frame: Array, title: str) -> None:
-        """Show an RGB frame when it is due. A slow machine drops frames and keeps the pace."""
-        size, surface = (frame.shape[1], frame.shape[0]), pygame.display.get_surface()
+    def buttons(self) -> int:
+        """The controller byte of the keys that are held. A pad cannot press opposite directions."""
+        held, buttons = pygame.key.get_pressed(), 0
+        for key, button in _KEYS.items():
+            buttons |= button if held[key] else 0
+        for opposites in (LEFT | RIGHT, UP | DOWN):
+            buttons &= ~opposites if buttons & opposites == opposites else 0xFF
+        return buttons
+
+    def show(self, frame: Frame, title: str) -> None:
+        """Show a frame when it is due. A slow machine drops frames and keeps the pace."""
+        size, surface = frame.screen.shape[1::-1], pygame.display.get_surface()
         if surface is None or surface.get_size() != size:
             surface = pygame.display.set_mode(size)
         if pygame.display.get_caption()[0] != title:
@@ -53,9 +82,15 @@ class Window:
         self._due = now if is_lagging else self._due + 1 / FRAMES_PER_SECOND
         if now <= self._due:
             time.sleep(self._due - now)
-            surface.blit(pygame.image.frombuffer(frame.tobytes(), size, "RGB"), (0, 0))
+            surface.blit(pygame.image.frombuffer(frame.screen.tobytes(), size, "RGB"), (0, 0))
             pygame.display.flip()
+        self._unplayed.append(frame.sound.tobytes())
+        speaker = self._speaker
+        if speaker and len(self._unplayed) >= _FEWEST_QUEUED and speaker.get_queue() is None:
+            speaker.queue(pygame.mixer.Sound(buffer=b"".join(self._unplayed)))
+            self._unplayed.clear()
 
     def close(self) -> None:
         """Close the window."""
+        pygame.mixer.quit()
         pygame.display.quit()

@@ -56,7 +56,7 @@ def test_fire_bars_and_platforms_show_with_their_size():
 
 def fire_on_screen(emulator):
     """The top left corners of the fire balls that the picture unit is drawing."""
-    sprites = emulator._machine[0]["ppu"]["sprites"].reshape(-1, 4).astype(int)
+    sprites = emulator.console["ppu"]["sprites"].reshape(-1, 4).astype(int)
     balls = sprites[np.isin(sprites[:, 1], [0x64, 0x65]) & (sprites[:, 0] < 240)]
     return balls[:, [3, 0]]
 

@@ -16,9 +16,10 @@ import pytest
 
 import mariorl
 from mariorl.config.settings import Protocol
-from mariorl.envs.replay import ENDING_FRAMES, Replay
+from mariorl.envs.replay import ENDING_FRAMES, Frame, Replay
+from mariorl.game import ram as at
 from mariorl.game import tapes
-from mariorl.game.outcomes import CLEAR, DEATH
+from mariorl.game.outcomes import DEATH
 from mariorl.show import video, window
 from tests.support import DATA, tape
 
@@ -43,8 +44,20 @@ def test_an_mp4_has_every_frame_at_50_a_second_with_its_index_first(cli):
 
 
 def test_film_shows_the_frames_that_a_pipe_hides():
-    frames = sum(1 for _ in Replay(tape("clear-1-2"), "fast").film())
-    assert frames > 1 + 2225 + ENDING_FRAMES[CLEAR] + 100
+    played = [frame.played for frame in Replay(tape("clear-1-2"), "fast").film()]
+    assert played.index(2225) > 2225 + 100
+
+
+@pytest.mark.parametrize("name", ["clear-1-1", "clear-8-4"])
+def test_a_film_goes_on_through_the_countdown_or_the_last_message(name):
+    replay = Replay(tape(name), "fast")
+    *_, before_last, _ = (frame.screen for frame in replay.film())
+    ram, tables = replay.emulator.ram, replay.emulator.console["ppu"]["nametables"].tobytes()
+    assert len(np.unique(before_last)) > 3  # it is not the black screen of the next stage
+    if name == "clear-1-1":
+        assert not ram[at.CLOCK : at.CLOCK + at.CLOCK_DIGITS].any()
+    else:
+        assert bytes(ord(letter) - ord("A") + 10 for letter in "SELECT") in tables
 
 
 def test_record_films_the_episode_of_that_number_and_replaces_nothing():
@@ -83,7 +96,7 @@ def test_a_reel(cli, run):
     assert "256x256" in probe("video/1-1_reel.mp4")[0]
 
 
-BLACK = np.zeros((240, 256, 3), np.uint8)
+BLACK = Frame(np.zeros((240, 256, 3), np.uint8))
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.gif"])
@@ -125,16 +138,18 @@ def test_a_dead_ffmpeg_is_named_as_the_cause(monkeypatch, on_windows):
     assert list(Path().iterdir()) == []
 
 
-def test_watch_with_no_display_points_to_record(cli, run, monkeypatch):
+@pytest.mark.parametrize("command", [["watch", "--episodes", 1], ["play"]], ids=str)
+def test_with_no_display_one_line_points_to_record(cli, run, monkeypatch, command):
     for name in ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER"):
         monkeypatch.delenv(name, raising=False)
-    said = cli("watch", "--episodes", 1)
+    said = cli(*command)
     assert (said.status, said.err.count("\n"), "mariorl record" in said.err) == (2, 1, True)
 
 
 def test_the_window_shows_50_frames_a_second_until_escape(monkeypatch):
     slept = []
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    monkeypatch.setenv("SDL_AUDIODRIVER", "dummy")
     monkeypatch.setattr(
         window, "time", SimpleNamespace(monotonic=lambda: sum(slept), sleep=slept.append)
     )
@@ -142,7 +157,7 @@ def test_the_window_shows_50_frames_a_second_until_escape(monkeypatch):
     with closing(window.Window()) as shown:
         for _ in range(100):
             assert shown.is_open
-            shown.show(frame, "title")
+            shown.show(Frame(frame), "title")
         pixels = pygame.surfarray.array3d(pygame.display.get_surface())
         pygame.event.post(pygame.event.Event(pygame.KEYDOWN, key=pygame.K_ESCAPE))
         assert not shown.is_open
