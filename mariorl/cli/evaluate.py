@@ -75,5 +75,5 @@ def _show(summary: dict[str, Any]) -> None:
             f"Checked     {summary['episodes_on_nespy']} of the tapes replay on unmodified "
             "gym-super-mario-bros, with equal RAM"
         )
-    if summary["distinct_episodes"] < summary["episodes"]:
-        print(f"Only {summary['distinct_episodes']} of them differ, so the interval is too narrow.")
+    if 2 * summary["distinct_episodes"] <= summary["episodes"]:
+        print(f"Only {summary['distinct_episodes']} of them differ, so they test few situations.")
