@@ -146,7 +146,7 @@ class Choices(GameSettings):
     """`auto`, `cpu`, `cuda` or `mps`."""
     precision: Annotated[Literal["auto", "float32", "bfloat16"], Name] = "auto"
     """For training. `auto` is `bfloat16` where the hardware has it, else `float32`."""
-    steps: Annotated[Steps | None, Off] = 20_000_000
+    steps: Annotated[Steps | None, Off] = 5_000_000
     """Stop after this many steps in all, or `off`."""
     minutes: Annotated[Positive | None, Off] = None
     """Stop after this much wall time in all, or `off`."""

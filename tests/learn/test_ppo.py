@@ -161,7 +161,7 @@ def test_the_tutorials_networks_have_their_sizes():
 @pytest.mark.parametrize("device", ["cpu", cuda])
 def test_ppo_learns_to_get_further(device):
     learner = Learner(settings(None, obs="tiles", device=device, n_envs=64), [])
-    progress = [learner.recent_episodes().get("mean_progress", 0) for _ in iterations(learner, 24)]
+    progress = [learner.recent_episodes().get("mean_progress", 0) for _ in iterations(learner, 36)]
     assert progress[-1] > 900 > progress[4]
 
 

@@ -79,7 +79,7 @@ def test_training_outlives_the_reader_of_its_output():
     with spawn("train", *QUICK_FLAGS, "--run", "a") as trainer:
         trainer.stdout.close()
         assert (trainer.wait(timeout=240), trainer.stderr.read()) == (0, "")
-    assert mariorl.load("a").step == 1024
+    assert mariorl.load("a", checkpoint="latest").step == 1024
 
 
 def test_a_dead_worker_ends_the_run_with_its_cause():
