@@ -11,8 +11,8 @@ from mariorl import machine
 from mariorl.config.settings import Settings
 from mariorl.runs.checkpoints import TrainState
 
-# The time that `minutes` leaves for the last evaluation, before any evaluation has been timed.
-_FIRST_RESERVE_SHARE, _FIRST_RESERVE_SECONDS = 0.05, 30
+_RESERVE_SHARE = 0.05  # of `minutes`, unless one round of the final play-off needs more
+_FIRST_RESERVE_SECONDS = 30  # at most, until an evaluation has been timed
 
 
 class Budget:
@@ -23,7 +23,7 @@ class Budget:
         self._settings, self._state = settings, state
         self._origin = started - state.seconds
         self._limit = 60 * settings.minutes if settings.minutes else float("inf")
-        self.reserve = min(_FIRST_RESERVE_SHARE * self._limit, _FIRST_RESERVE_SECONDS)
+        self.reserve = min(_RESERVE_SHARE * self._limit, _FIRST_RESERVE_SECONDS)
         """Seconds to leave for the last evaluation."""
         self.reached_target = False
         self.signalled = False
@@ -38,6 +38,10 @@ class Budget:
         """The share that is used of whichever budget is nearer its end."""
         steps = self._settings.steps
         return min(max(self._state.step / steps if steps else 0, self.seconds / self._limit), 1.0)
+
+    def reserve_for(self, round_seconds: float) -> None:
+        """Set time aside for the final play-off, given how long one side takes for a round."""
+        self.reserve = max(2 * round_seconds, min(8 * round_seconds, _RESERVE_SHARE * self._limit))
 
     def may_train(self) -> bool:
         """Whether no signal has come, and `minutes` allows more than the last evaluation."""

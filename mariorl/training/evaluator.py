@@ -27,7 +27,6 @@ _NEARLY = 0.15  # no stage may be further below the target, for a test of it to 
 _ROUNDS, _FINAL_ROUNDS = (1, 4), (4, 20)
 # Within those bounds: the share of the run's steps so far that each kind of play may add.
 _DUEL_SHARE, _FINAL_SHARE, _TARGET_SHARE = 0.03, 0.1, 0.1
-_RESERVED_ROUNDS = 3  # under `minutes`, for the final play-off
 
 
 @dataclass
@@ -67,7 +66,7 @@ class ClearRateCallback(EvalCallback):
         self._holder_step = best.state.step if best else None
         if best:
             best.restore("policy", self._holder)
-        self._keep_going: Callable[[], bool] = budget.may_train
+        self._is_final = False
         self._next_episode, self._last_clear_rate = 0, 0.0
 
     def _init_callback(self) -> None:
@@ -91,35 +90,38 @@ class ClearRateCallback(EvalCallback):
     def evaluate(self, final: bool = False) -> None:
         """Evaluate the agent, and let it challenge the best weights and the target."""
         state, budget, before = self._state, self._budget, self._state.evaluating
-        self._keep_going = budget.may_evaluate if final else budget.may_train
-        if final and self._holder_step is not None:
-            # The last weights always get their turn, and the time for it was set aside.
-            self._keep_going = lambda: not budget.signalled
-        self._next_episode, began = 0, time.monotonic()
+        self._next_episode, self._is_final, began = 0, final, time.monotonic()
         evaluation = Evaluation([])
         try:
-            evaluation.episodes = self._play(self._agent, self._fresh(self.n_eval_episodes))
-            budget.reserve = max(budget.reserve, 2 * _RESERVED_ROUNDS * (time.monotonic() - began))
+            # The last weights always get a round against the holder: its time was set aside.
+            starts = self._fresh(self.n_eval_episodes)
+            has_holder = self._holder_step is not None
+            evaluation.episodes = self._play(self._agent, starts, is_reserved=has_holder)
+            budget.reserve_for(time.monotonic() - began)
             state.last_evaluating = state.evaluating - before
             self._last_clear_rate = playing.score(evaluation.episodes).clear_rate
-            self._decide(evaluation, final)
+            self._decide(evaluation)
         except _CutShortError:
-            if not final or budget.signalled:
+            if not self._may_conclude():
                 return
-            evaluation.is_best = self._holder_step is None  # a finished run always has an agent
+            evaluation.is_best = True  # there was no holder, and a finished run needs an agent
         state.evaluated_step = state.step
         if evaluation.is_best:
             self._holder.load_state_dict(self._agent.state_dict())
             self._holder_step = state.step
         self._on_evaluation(evaluation)
 
-    def _decide(self, evaluation: Evaluation, final: bool) -> None:
+    def _may_conclude(self) -> bool:
+        """Whether play that was cut short still needs a verdict, because no evaluation follows."""
+        return self._is_final and not self._budget.signalled
+
+    def _decide(self, evaluation: Evaluation) -> None:
         state, target = self._state, self._settings.target
         passed = target is not None and self._passes(evaluation, target)
         if passed and state.confirmed < (target or 0):
             evaluation.is_best = True  # the claim is about these weights
         else:
-            evaluation.is_best = self._beats_holder(evaluation.episodes, final or passed)
+            evaluation.is_best = self._beats_holder(evaluation.episodes, self._is_final or passed)
         if evaluation.is_best:
             state.confirmed = target if passed and target else 0.0
         self._budget.reached_target = passed
@@ -139,7 +141,12 @@ class ClearRateCallback(EvalCallback):
         self._state.target_tries += 1
         earlier = self._state.target_tries - 1
         affordable = self._affordable_rounds(_TARGET_SHARE) * self.n_eval_episodes
-        return stopping.reaches_target(play, self._settings.stages, target, earlier, affordable)
+        try:
+            return stopping.reaches_target(play, self._settings.stages, target, earlier, affordable)
+        except _CutShortError:
+            if not self._may_conclude():
+                raise
+            return False
 
     def _beats_holder(self, first_round: list[EvalEpisode], final: bool) -> bool:
         if self._holder_step in (None, self._state.step):
@@ -147,13 +154,13 @@ class ClearRateCallback(EvalCallback):
         waiting = [first_round]
 
         def play(count: int) -> list[tuple[Result, Result]]:
-            if final and not waiting:  # after its first round, the play-off ends with the time
-                self._keep_going = self._budget.may_evaluate
+            is_first = bool(waiting)
             try:
-                new = waiting.pop() if waiting else self._play(self._agent, self._fresh(count))
-                old = self._play(self._holder, [(each.number, each.result.start) for each in new])
+                new = waiting.pop() if is_first else self._play(self._agent, self._fresh(count))
+                same = [(each.number, each.result.start) for each in new]
+                old = self._play(self._holder, same, is_reserved=is_first)
             except _CutShortError:
-                if not final or self._budget.signalled:
+                if not self._may_conclude():
                     raise
                 return []
             return [(a.result, b.result) for a, b in zip(new, old, strict=True)]
@@ -182,8 +189,15 @@ class ClearRateCallback(EvalCallback):
             for numbered in playing.starts([stage], range(first, first + count), *keys)
         ]
 
-    def _play(self, player: Policy, starts: list[playing.Numbered]) -> list[EvalEpisode]:
-        played = list(self._runner.play(player, starts, keep_going=self._keep_going))
+    def _play(
+        self, player: Policy, starts: list[playing.Numbered], is_reserved: bool = False
+    ) -> list[EvalEpisode]:
+        """Play episodes for as long as the budget allows, or if `is_reserved` until a signal."""
+        budget = self._budget
+        keep_going = budget.may_evaluate if self._is_final else budget.may_train
+        if self._is_final and is_reserved:
+            keep_going = self._may_conclude
+        played = list(self._runner.play(player, starts, keep_going=keep_going))
         if len(played) < len(starts):
             raise _CutShortError
         self._state.evaluating += sum(each.result.steps for each in played)

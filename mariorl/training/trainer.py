@@ -163,7 +163,8 @@ class Trainer:
         if ending in ("steps", "minutes"):
             self.save_if_due()
             self.evaluator.evaluate(final=True)
-        state.finished = None if self.budget.signalled else self.budget.ending()
+        ending = "target" if self.budget.reached_target else ending
+        state.finished = None if self.budget.signalled else ending
         self.save()
 
     def save_if_due(self) -> None:

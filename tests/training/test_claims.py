@@ -101,3 +101,14 @@ def test_a_search_that_is_interrupted_counts_and_resumes():
     first = mariorl.train(run="a", **options, watcher=Impatient(), started=-1000.0)
     second = mariorl.train(run="a", resume=True)
     assert (first.ending, second.ending, second.seconds > 1000) == ("interrupted", "steps", True)
+
+
+def test_the_last_weights_play_the_holder_even_when_the_minutes_have_run_out(clock):
+    options = {"stage": "1-3", "eval_episodes": 6, "average_rate": 1e-6, "actions": "right"}
+    mariorl.train(run="a", **QUICK, **options, steps=128, started=0)
+    replace_agent(Path("a/latest.safetensors"), good_agent())
+    stored = checkpoints.load(Path("a/latest.safetensors"))
+    stored.state.step, stored.state.seconds = 256, 100.0
+    checkpoints.save(stored.path, stored.state, stored.parts())
+    done = mariorl.train(run="a", resume=True, minutes=1, started=0)
+    assert (done.ending, done.step, mariorl.load("a").step) == ("minutes", 256, 256)
