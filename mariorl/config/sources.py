@@ -2,7 +2,7 @@
 
 import difflib
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,13 @@ PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets"
 
 type Values = Mapping[str, Any]
 
+# The names that SB3's `learn`, RL Zoo, CleanRL and the tutorials have for our settings.
+_OTHER_NAMES = {
+    "lr": "learning_rate", "n_timesteps": "steps", "total_timesteps": "steps", "timesteps": "steps",
+    "num_envs": "n_envs", "num_steps": "n_steps", "epochs": "n_epochs", "update_epochs": "n_epochs",
+    "clip_coef": "clip_range", "eval_freq": "eval_every", "n_eval_episodes": "eval_episodes",
+    "skip": "frame_skip", "discount": "gamma", "norm_adv": "normalize_advantage",
+}  # fmt: skip
 _GAMES_PER_THREAD, _MOST_SCALE = 32, 4
 # PPO straight from pixels learns best with smaller steps than from tiles.
 _FROM_PIXELS = {"learning_rate": 1e-3, "batch_size": 256, "n_epochs": 2}
@@ -79,11 +86,19 @@ def given(preset: str | None, file: Path | None, flags: Values) -> dict[str, Any
     return values
 
 
+def _advice(key: str, known: Collection[str]) -> str:
+    """What another tool's name is called here, or a near spelling, but never a wild guess."""
+    if _OTHER_NAMES.get(key) in known:
+        return f"here it is called {_OTHER_NAMES[key]}"
+    if near := difflib.get_close_matches(key, known, 1, cutoff=0.82):
+        return f"did you mean {near[0]}?"
+    return "there is no such setting, and docs/settings.md lists those that there are"
+
+
 def checked[M: Model](model: type[M], values: Values) -> M:
     """The model, or the first mistake in the values as one line."""
     for key in values.keys() - model.model_fields.keys():
-        (nearest,) = difflib.get_close_matches(key, model.model_fields, 1, cutoff=0)
-        raise InputError(f"unknown setting {quoted(key)}: did you mean {nearest}?")
+        raise InputError(f"unknown setting {quoted(key)}: {_advice(key, model.model_fields)}")
     try:
         return model(**values)
     except ValidationError as failure:

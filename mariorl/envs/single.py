@@ -35,8 +35,8 @@ class MarioEnv(gymnasium.Env[Array, np.int64]):
             raise InputError(
                 "this environment runs on the fast engine: use make_vec_env for nes-py"
             )
-        self._dealer = _OnRequest(game.stages)
-        self._games = FastVecEnv(game, 1, self._dealer)
+        self._sampler = _OnRequest(game.stages)
+        self._games = FastVecEnv(game, 1, self._sampler)
         self.observation_space = self._games.observation_space
         self.action_space = self._games.action_space
         self.render_mode = render_mode
@@ -56,7 +56,7 @@ class MarioEnv(gymnasium.Env[Array, np.int64]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
-        self._dealer.random, self._dealer.asked = self.np_random, True
+        self._sampler.random, self._sampler.asked = self.np_random, True
         return self._games.reset()[0], self._place()
 
     def step(self, action: np.int64) -> tuple[Array, float, bool, bool, dict[str, Any]]:

@@ -33,6 +33,11 @@ class Tape:
 
 def load(path: Path) -> Tape:
     """Read a tape, refusing one that is malformed or too long."""
+    if path.suffix.lower() in (".fm2", ".bk2"):
+        raise InputError(
+            f"{path} is another emulator's movie, which would lose step on this European ROM: "
+            "name a .json tape from record, play or explore"
+        )
     data = files.read_json(path, "tape", MAX_BYTES)
     files.check_version(data.get("format"), FORMAT, "tape", path)
     stage, inputs = data.get("stage"), data.get("inputs")

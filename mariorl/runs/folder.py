@@ -160,6 +160,11 @@ def find(path: Path | str | None) -> Run:
             raise InputError(f"there is no run under ./{HOME} yet: make one with `mariorl train`")
         path = max(found, key=_last_trained)
     run = Run(files.expand_home(path))
+    if run.path.suffix.lower() == ".zip" and run.path.is_file():
+        raise InputError(
+            f"{run.path} is a zip: unzip it if it holds a run. If it is an SB3 model, it is a "
+            "pickle, which can run code, so only your own script should open it"
+        )
     if not run.exists:
         raise InputError(f"{run.path} is not a run folder: name the one that holds run.json")
     run.format()

@@ -25,6 +25,14 @@ def test_help_imports_nothing_heavy():
     assert not imported & {"torch", "numba", "numpy", "pydantic"}
 
 
+def test_version(cli):
+    said = cli("--version")
+    assert (said.status, re.fullmatch(r"mariorl \d+\.\d+\.\d+\n", said.out) is not None) == (
+        0,
+        True,
+    )
+
+
 def test_train_then_eval_with_no_arguments(cli):
     said = cli("train", *QUICK_FLAGS, "--stage", "World 1_3")
     (path,) = Path("runs").iterdir()

@@ -19,6 +19,14 @@ MISTAKES = {
     "train --obs ram": "'pixels' or 'tiles'",
     "train --preset fast": "unknown preset",
     "train --set gama=0.9": "did you mean gamma",
+    "train --set lr=0.001": "here it is called learning_rate",
+    "train --set n_timesteps=1e7": "here it is called steps",
+    "train --set target_kl=0.05": "there is no such setting",
+    "train --stage SuperMarioBros-v0": "it begins with 1-1",
+    "train --stage SuperMarioBrosRandomStages-v0": "write all",
+    "train --stage SuperMarioBros2-1-1-v0": "The Lost Levels",
+    "eval model.zip": "If it is an SB3 model",
+    "replay movie.fm2": "another emulator's movie",
     "train --set run=x": "unknown setting",
     "train --set gamma": "has no value",
     "train --set n_envs=1e6": "less than or equal to 1024",
@@ -78,7 +86,8 @@ def refused(cli, command, cause):
 
 @pytest.mark.parametrize(("command", "cause"), MISTAKES.items())
 def test_a_mistake(cli, run, command, cause):
-    Path("notes.txt").write_text("my notes")
+    for name in ("notes.txt", "model.zip", "movie.fm2"):
+        Path(name).write_text("my notes")
     refused(cli, command, cause)
 
 
