@@ -1,4 +1,4 @@
-"""The 32 stages of each game, and the ways in which people write them."""
+"""The stages of each game, and the ways in which people write them."""
 
 import re
 import unicodedata
@@ -8,8 +8,8 @@ from mariorl.errors import InputError, quoted
 STAGES_PER_WORLD, STAGES_PER_GAME = 4, 32
 ALL = tuple(f"{world}-{stage}" for world in range(1, 9) for stage in range(1, 5))
 """The first game's."""
-LOST = tuple(f"L{stage}" for stage in ALL)
-"""Those of The Lost Levels."""
+LOST = tuple(f"L{stage}" for stage in ALL[: 4 * STAGES_PER_WORLD])
+"""The Lost Levels' worlds 1 to 4. Its ROM has no others: asked for one, it loads a wrong stage."""
 KNOWN = ALL + LOST
 """A stage's number is its place here."""
 GAME = "game"
@@ -42,9 +42,13 @@ def parse_one(text: str) -> str:
     if not match:
         raise InputError(
             f"unknown stage {quoted(text)}: write WORLD-STAGE from 1-1 to 8-4, "
-            "or from L1-1 to L8-4 for The Lost Levels"
+            "or from L1-1 to L4-4 for The Lost Levels"
         )
-    return f"{match[1].upper()}{match[2]}-{match[3]}"
+    if (stage := f"{match[1].upper()}{match[2]}-{match[3]}") not in KNOWN:
+        raise InputError(
+            f"{stage} is not in gym-super-mario-bros's ROM of The Lost Levels: use L1-1 to L4-4"
+        )
+    return stage
 
 
 def parse(text: str) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from mariorl.config.settings import GameSettings
 from mariorl.envs import lengths
 from mariorl.errors import InputError
-from mariorl.game import actions, stages
+from mariorl.game import actions, frames, ram, stages
 
 FORMS = ["{}-{}", "{}_{}", "World {}-{}", "SuperMarioBros-{}-{}-v0", " {} - {} ", "{}\u2013{}"]
 
@@ -35,7 +35,7 @@ def test_any_text_is_stages_or_one_line(text):
 def test_ranges_and_lists():
     assert stages.parse("1-3..2-1, 8-4") == ("1-3", "1-4", "2-1", "8-4")
     assert len(stages.parse("ALL")) == 32
-    assert stages.parse("lost") == stages.parse("l1-1..L8-4") == stages.LOST
+    assert stages.parse("lost") == stages.parse("l1-1..L4-4") == stages.LOST
     assert stages.parse("SuperMarioBros2-3-1-v0, Lost Levels 2-2, level 1-1") == (
         "1-1",
         "L2-2",
@@ -50,6 +50,13 @@ def test_ranges_and_lists():
 def test_what_is_no_stage(text):
     with pytest.raises(InputError):
         stages.parse(text)
+
+
+def test_each_lost_level_is_a_stage_of_its_own_and_those_that_the_rom_lacks_are_refused():
+    lists = {frames.boot(s)["ram"][ram.OBJECT_LIST :][:2].tobytes() for s in stages.LOST}
+    assert len(lists) == len(stages.LOST) == 16
+    with pytest.raises(InputError, match=r"L5-1 is not in .* ROM .*: use L1-1 to L4-4"):
+        stages.parse("L4-4..L5-1")
 
 
 def test_the_action_sets_are_the_real_package_s():
