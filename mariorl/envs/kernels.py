@@ -84,21 +84,23 @@ def _play_taped_frame(slot: Slot, machine: Machine) -> float:
 
 
 @subroutine
-def keep_picture(pixels: Array, picture: Array, over_last: bool) -> None:
-    """Copy what a canvas has drawn, or with `over_last` keep the brighter of the two."""
+def make_picture(
+    pixels: Array, rules: Rules, buttons: int, gaze: foveation.Gaze, picture: Array, over_last: bool
+) -> None:
+    """Foveate or copy what a canvas has drawn. With `over_last`, keep the brighter of the two."""
+    if rules.foveated and len(picture):
+        foveation.foveate(pixels, buttons, gaze, picture)
+        return
     for row in range(picture.shape[0]):
         source, target = pixels[row], picture[row]
         for column in range(len(target)):
             target[column] = max(source[column], target[column]) if over_last else source[column]
 
 
-@subroutine
+@inline
 def _show(slot: Slot, machine: Machine, picture: Array, over_last: bool) -> None:
     _, canvas, rules, _ = machine
-    if rules.foveated and len(picture):
-        foveation.foveate(canvas.pixels, slot.game.episode.buttons, slot.gaze, picture)
-    else:
-        keep_picture(canvas.pixels, picture, over_last)
+    make_picture(canvas.pixels, rules, slot.game.episode.buttons, slot.gaze, picture, over_last)
 
 
 @inline

@@ -11,7 +11,7 @@ import numpy as np
 from mariorl.config.settings import GameSettings
 from mariorl.envs import observations
 from mariorl.envs.episodes import NO_WAYPOINTS, rules_of
-from mariorl.envs.kernels import SKIP, keep_picture
+from mariorl.envs.kernels import SKIP, make_picture
 from mariorl.envs.observations import STACK
 from mariorl.game import foveation, frames, playthrough, tiles
 from mariorl.game import ram as at
@@ -91,7 +91,7 @@ def _play_step(
         if slot.game.outcome != UNFINISHED or not at.has_control(ram):
             break
         if rules.max_pool:
-            keep_picture(canvas.latched_pixels, picture, False)
+            make_picture(canvas.latched_pixels, rules, episode.buttons, slot.gaze, picture, False)
         _play_frame(slot, cartridge, canvas, game_rules.hold(episode, rules, order))
         if episode.outcome == UNFINISHED:
             before = episode.progress
@@ -102,10 +102,8 @@ def _play_step(
     slot.is_new_life = has_waited and (episode.outcome != UNFINISHED or not episode.frames)
     if slot.is_new_life:
         _begin_life(slot, ram)
-    if rules.foveated and len(picture):
-        foveation.foveate(canvas.latched_pixels, episode.buttons, slot.gaze, picture)
-    else:
-        keep_picture(canvas.latched_pixels, picture, rules.max_pool and not has_waited)
+    over_last = rules.max_pool and not has_waited
+    make_picture(canvas.latched_pixels, rules, episode.buttons, slot.gaze, picture, over_last)
 
 
 @kernel

@@ -53,6 +53,8 @@ def read(runs: list[Run]) -> list[History]:
 
 def shown(value: Any) -> Any:
     """A setting's value as the user would type it."""
+    if isinstance(value, bool):
+        return str(value).lower()
     return "off" if value is None else value
 
 
@@ -86,6 +88,7 @@ def _differences(settings: list[Settings]) -> list[str]:
         return len({tuple(row[key] for key in keys) for row in rows})
 
     differing = [key for key in Settings.model_fields if count_distinct([key]) > 1]
+    differing.sort(key=lambda key: not isinstance(rows[0][key], bool | str))  # numbers follow these
     named = differing[:_SETTINGS_IN_A_LABEL]
     for key in differing[_SETTINGS_IN_A_LABEL:]:
         if count_distinct([*named, key]) > count_distinct(named):

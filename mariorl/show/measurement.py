@@ -15,13 +15,14 @@ from pydantic import BaseModel, NonNegativeInt, PositiveInt, ValidationError, mo
 from mariorl.config.settings import Protocol
 from mariorl.envs.episodes import Result
 from mariorl.errors import InputError
-from mariorl.evaluation import agents, bundle
+from mariorl.evaluation import agents
 from mariorl.evaluation.scores import wilson
 from mariorl.runs import checkpoints
 from mariorl.runs.folder import RESULT, Run
 
 EPISODES = 100  # in all, shared between a run's stages
 _MIN_EPISODES_PER_STAGE = 10
+_MOST_REPLAYED = 1000  # episodes of a `result.json`; more would keep the reader waiting
 # The 97.5th percentile of Student's t, by degrees of freedom.
 _STUDENT_T = {
     1: 12.706, 2: 4.303, 3: 3.182, 4: 2.776, 5: 2.571, 6: 2.447, 7: 2.365, 8: 2.306, 9: 2.262,
@@ -89,8 +90,10 @@ def measure(run: Run) -> Measurement | None:
     recorded, agent = stored(run), agents.load(run)
     stages = agent.settings.stages
     each = EPISODES if len(stages) == 1 else max(EPISODES // len(stages), _MIN_EPISODES_PER_STAGE)
-    if recorded and recorded.counts.episodes == bundle.EPISODES["tiles"]:
-        each = recorded.counts.episodes // len(stages)
+    if recorded:
+        if recorded.counts.episodes > _MOST_REPLAYED:
+            return recorded
+        each = max(recorded.counts.episodes // len(stages), 1)
     episodes = agent.play(Protocol(engine="fast", episodes=each))
     results = tuple(episode.result for episode in episodes)
     counts = _count(results)

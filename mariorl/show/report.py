@@ -113,6 +113,7 @@ def _details(one: History, measured: Measurement | None) -> dict[str, Any]:
             one.settings,
             one.metrics[-1]["step"] if one.metrics else measured.step if measured else 0,
         ),
+        "recipe": methods.paragraph(one.settings, 0),  # runs that share it need one paragraph
         "verdicts": findings.verdicts(one, measured),
         "advice": findings.advice(one, measured),
         "stages": [
@@ -128,6 +129,7 @@ def _rate(label: str, seeds: list[History], measurements: Measurements) -> dict[
     counts = [measured.counts for one in seeds if (measured := measurements[one.name])]
     settings = seeds[0].settings
     row = {"label": label, "stage": settings.stage, "obs": settings.obs, "runs": len(seeds)}
+    row["target"] = settings.target
     if not counts:
         return row
     rate, low, high = measurement.over_seeds(counts)

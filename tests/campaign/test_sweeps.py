@@ -87,6 +87,26 @@ def test_a_trial_that_misses_its_target_costs_more_than_any_that_meets_it():
     )
 
 
+def test_a_trial_that_lags_behind_the_finished_ones_is_pruned(monkeypatch):
+    covered = [0.5, 0.6, 0.7, 0.8, 0.2, 0.9]
+
+    def run_jobs(waiting, count, scheduler, follow, queued):
+        for share, job in zip(covered, waiting, strict=False):
+            for spent in (0.1, 0.3):
+                assert not job.is_pruned  # not before a fifth of the budget
+                job.state = "training"
+                job.progress = {"spent": spent, "clear_rate": 0.0, "mean_covered": share}
+                follow()
+            job.state = "pruned" if job.is_pruned else "done"
+            job.progress = {"ending": "steps", "clear_rate": share}
+            follow()
+
+    monkeypatch.setattr(tuning.dispatch, "run_jobs", run_jobs)
+    summary = tuning.Search({"obs": "tiles"}, len(covered), Path("t")).run(None, lambda: None)
+    assert states() == [*["COMPLETE"] * 4, "PRUNED", "COMPLETE"]
+    assert (summary["pruned"], summary["trial"]) == (1, 5)
+
+
 def states():
     with (
         suppress(sqlite3.Error),
