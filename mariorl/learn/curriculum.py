@@ -22,6 +22,7 @@ from mariorl.routes import route
 
 _OWN_SNAPSHOTS, _MISTAKES = 16, 128  # kept for each segment, and for each stage
 _ENOUGH_MISTAKES = 16  # with fewer, they get less than their share of the starts
+_LEAST_LAG = 0.05  # a stage gets games in proportion to this plus its rate of failure
 _FROM_ROUTE = 0.15  # the least share of the other starts
 _PRACTICE_WEIGHT = 0.25  # of practice beside a true start, whose luck and timing are the real ones
 
@@ -63,7 +64,7 @@ class Curriculum(EpisodeSampler):
     def lay_out(self, games: int) -> StartTable:
         random, settings, shape = self.random, self._settings, (games, STARTS_PER_GAME)
         rates = self.segments.clear_rates()
-        lag = 1.2 - rates
+        lag = _LEAST_LAG + 1 - rates
         stages = random.choice(len(lag), shape, p=lag / lag.sum())
         practice = settings.practice + (settings.final_practice - settings.practice) * rates
         practises = np.arange(1, games + 1)[:, None] <= practice[stages] * games

@@ -5,15 +5,14 @@ DAgger (Ross and others, 2011): it learns what to do after its own mistakes.
 """
 
 from collections.abc import Callable, Mapping
-from typing import cast
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from mariorl.config.settings import Settings
 from mariorl.game.stages import KNOWN
-from mariorl.learn import losses
+from mariorl.learn import losses, sparse
 from mariorl.learn.average import WeightAverage
 from mariorl.learn.optimizer import Optimizer, check_finite
 from mariorl.learn.policy import Policy
@@ -22,6 +21,7 @@ from mariorl.nes.state import Array
 
 RATE_BESIDE_PPO_S = 0.8
 _BATCHES_BESIDE_PPO_S = 2  # the student's minibatches for each of PPO's
+_PIECE = 512  # rows at a time on a CPU; more would need fresh pages of memory for each layer
 # Until the schedules have come so far, the student gets one rollout in so many.
 _ROUNDS = {0.55: 16, 0.75: 4, float("inf"): 2}
 
@@ -31,18 +31,11 @@ type Teacher = Callable[[Tensor, Array], tuple[Array, Array]]
 
 def frozen_teachers(policies: Mapping[str, Policy]) -> Teacher:
     """A teacher that asks each stage's own policy. They all have the student's actions."""
-    by_number = {KNOWN.index(stage): policy for stage, policy in policies.items()}
-    actions = len(cast(nn.Linear, next(iter(policies.values())).action_net).weight)
-
-    def teach(seen: Tensor, stages: Array) -> tuple[Array, Array]:
-        log_probs = np.empty((len(stages), actions), np.float32)
-        values = np.empty(len(stages), np.float32)
-        for stage in np.unique(stages):
-            rows = np.flatnonzero(stages == stage)
-            log_probs[rows], values[rows] = by_number[stage].infer(seen[rows])
-        return log_probs, values
-
-    return teach
+    places = np.zeros(len(KNOWN), np.int64)
+    places[[KNOWN.index(stage) for stage in policies]] = range(len(policies))
+    weights = zip(*map(sparse.weight_arrays, policies.values()), strict=True)
+    together = sparse.TilePolicies([np.stack(each) for each in weights])
+    return lambda seen, stages: together.infer(seen.numpy(), places[stages])
 
 
 def schedule(turn: int, annealed: float) -> tuple[bool, bool]:
@@ -66,10 +59,9 @@ class Distiller:
         """The rollouts hold the same moments as tiles and as pixels."""
         self._teacher, self._rollouts, self._sharpness = teacher, rollouts, settings.sharpness
         self.student, self.optimizer = student, optimizer
-        self._batches = rollouts.actions.size // settings.batch_size
-        self._epochs = settings.n_epochs if settings.frozen_teachers else 1
+        self._batch_size, self._epochs = settings.batch_size, settings.n_epochs
         if not settings.frozen_teachers:
-            self._batches *= _BATCHES_BESIDE_PPO_S
+            self._batch_size, self._epochs = max(self._batch_size // _BATCHES_BESIDE_PPO_S, 2), 1
         self._average = None
         if settings.average:
             self._average = WeightAverage(student, settings.average_rate, settings.sharpness)
@@ -89,25 +81,30 @@ class Distiller:
         """Learn from the rollout, for one minibatch at least."""
         stored, divergences, device = self._rollouts, [], self.student.device
         whole = slice(0, stored.actions.size)
-        labels = [
-            torch.from_numpy(part).to(device) for part in self._teacher(*stored.labelled(whole))
-        ]
-        usable = np.flatnonzero(~stored.lacks_past(whole))
-        orders = (random.permutation(usable) for _ in range(self._epochs))
+        labels = self._teacher(*stored.labelled(whole))
+        if not len(usable := np.flatnonzero(~stored.lacks_past(whole))):
+            return {}
+        # Minibatches have one size, so a few rows are left out or are used twice.
+        shape = max(round(len(usable) / self._batch_size), 1), self._batch_size
+        orders = [np.resize(random.permutation(usable), shape) for _ in range(self._epochs)]
         self.student.set_training_mode(True)
-        for rows in (rows for order in orders for rows in np.array_split(order, self._batches)):
-            if len(rows) < 2:
-                continue
-            loss, kl = losses.distillation_loss(
-                self.student, stored.stacks(rows), *(label[rows] for label in labels)
-            )
-            self.optimizer.descend(loss)
-            divergences.append(kl)
+        for rows in np.concatenate(orders):
+            chosen = (torch.from_numpy(label[rows]).to(device) for label in labels)
+            divergences.append(self._descend(stored.stacks(rows), *chosen))
             if not keep_going():
                 break
-        if not divergences:
-            return {}
         check_finite(mean := torch.stack(divergences).mean().item())
         if self._average:
             self._average.follow()
         return {"student_kl": mean}
+
+    def _descend(self, *minibatch: Tensor) -> Tensor:
+        """One step on frames and their labels; returns the KL divergence before it."""
+        size, divergences = len(minibatch[0]), []
+        pieces = (each.split(_PIECE if each.is_cpu else size) for each in minibatch)
+        for frames, log_probs, values in zip(*pieces, strict=True):
+            loss, kl = losses.distillation_loss(self.student, frames, log_probs, values)
+            (loss * (len(frames) / size)).backward()
+            divergences.append(kl * (len(frames) / size))
+        self.optimizer.step()
+        return torch.stack(divergences).sum()

@@ -112,20 +112,25 @@ def _log_softmax(logits: Array) -> None:
 
 
 @parallel_kernel
-def tile_policy(
-    tiles: Array, scale: float, first: Array, first_bias: Array, gain: Array, shift: Array,
-    second: Array, second_bias: Array, actor: Array, actor_bias: Array, critic: Array,
-    critic_bias: Array, found: Array, hidden: Array, features: Array, log_probs: Array,
-    values: Array,
+def tile_policies(
+    tiles: Array, policies: Array, order: Array, scale: float, first: Array, first_bias: Array,
+    gain: Array, shift: Array, second: Array, second_bias: Array, actor: Array, actor_bias: Array,
+    critic: Array, critic_bias: Array, found: Array, hidden: Array, features: Array,
+    log_probs: Array, values: Array,
 ) -> None:  # fmt: skip
-    """The whole forward pass. `found`, `hidden` and `features` have a row of room for each task."""
+    """The whole forward pass of each row, in `order`, with the weights that `policies` picks.
+
+    `found`, `hidden` and `features` have a row of room for each task.
+    """
     for task in prange(len(found)):
-        for row in range(np.int64(task), len(tiles), len(found)):
-            _product(tiles[row], scale, first, first_bias, found[task], hidden[task])
-            _layer_norm_relu(hidden[task], gain, shift)
-            _product(hidden[task], 1.0, second, second_bias, found[task], features[task])
-            _heads(features[task], actor, actor_bias, log_probs[row])
-            _heads(features[task], critic, critic_bias, values[row])
+        for turn in range(np.int64(task), len(order), len(found)):
+            row = order[turn]
+            i = policies[row]
+            _product(tiles[row], scale, first[i], first_bias[i], found[task], hidden[task])
+            _layer_norm_relu(hidden[task], gain[i], shift[i])
+            _product(hidden[task], 1.0, second[i], second_bias[i], found[task], features[task])
+            _heads(features[task], actor[i], actor_bias[i], log_probs[row])
+            _heads(features[task], critic[i], critic_bias[i], values[row])
             _log_softmax(log_probs[row])
 
 

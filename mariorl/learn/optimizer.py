@@ -79,9 +79,8 @@ class Optimizer:
         for group in self.param_groups:
             group["lr"] = group["initial_lr"] * factor
 
-    def descend(self, loss: Tensor, max_grad_norm: float | None = None) -> None:
-        """Take one step down a loss's gradient, which is first clipped to a norm."""
-        loss.backward()
+    def step(self, max_grad_norm: float | None = None) -> None:
+        """Take one step down the weights' gradients, which are first clipped to a norm."""
         with torch.no_grad():
             for weight in self.weights:  # a user's network may have a layer that it never calls
                 weight.grad = torch.zeros_like(weight) if weight.grad is None else weight.grad

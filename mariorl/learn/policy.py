@@ -60,7 +60,7 @@ class Policy(ActorCriticPolicy):
         """`heads` with no gradient, as arrays. It draws no random numbers."""
         extractor = self.features_extractor
         if isinstance(extractor, SparseTileNet) and extractor.takes(obs):
-            return extractor.infer(obs.contiguous().numpy(), self.action_net, self.value_net)  # type: ignore[arg-type]
+            return extractor.infer(obs.contiguous().numpy(), self)
         self.set_training_mode(False)
         with torch.inference_mode():
             log_probs, values = self.heads(obs, exact)

@@ -136,7 +136,8 @@ class FastPPO(PPO):
         for rows in stored.shuffled(self.random, self.batch_size, self.n_epochs):
             shown = imitation.draw(self.random) if imitation else None
             loss, statistics = losses.ppo_loss(self.policy, stored.minibatch(rows), weights, shown)
-            self.optimizer.descend(loss, settings.max_grad_norm)
+            loss.backward()
+            self.optimizer.step(settings.max_grad_norm)
             measured.append(statistics)
             if not keep_going():
                 break

@@ -1,13 +1,15 @@
 """The tile network with our sparse kernels in place of torch's, wherever it runs on the CPU."""
 
-from typing import Any
+from typing import Any, cast
 
 import numba
 import numpy as np
 import torch
 from gymnasium import spaces
+from stable_baselines3.common.policies import ActorCriticPolicy
 from torch import Tensor, nn
 
+from mariorl.game.tiles import ONE
 from mariorl.learn import kernels
 from mariorl.learn.networks import TileNet
 from mariorl.nes.state import Array
@@ -45,7 +47,6 @@ class SparseTileNet(TileNet):
     def __init__(self, space: spaces.Box, one: int) -> None:
         super().__init__(space, one)
         self._viewed = 0
-        self._views: list[Any] = []
         for layer in self.layers:
             if isinstance(layer, nn.Linear):  # so that each input's weights lie side by side
                 layer.weight.data = layer.weight.data.T.contiguous().T
@@ -64,23 +65,37 @@ class SparseTileNet(TileNet):
             features = layer(features)
         return features
 
-    def infer(self, tiles: Array, actor: nn.Linear, critic: nn.Linear) -> tuple[Array, Array]:
+    def infer(self, tiles: Array, policy: ActorCriticPolicy) -> tuple[Array, Array]:
         """Log-probabilities and values from one kernel, since torch's overhead would cost more."""
-        if self._viewed != actor.bias.data_ptr():  # the weights have been copied or moved
-            self._viewed, self._views = actor.bias.data_ptr(), self._kernel_arrays(actor, critic)
-        log_probs = np.empty((len(tiles), actor.out_features), np.float32)
-        values = np.empty((len(tiles), 1), np.float32)
-        kernels.tile_policy(tiles, self.scale, *[*self._views, log_probs, values])
-        return log_probs, values[:, 0]
+        address = cast(nn.Linear, policy.action_net).bias.data_ptr()
+        if self._viewed != address:  # the weights have been copied or moved
+            self._viewed = address
+            self._alone = TilePolicies([array[None] for array in weight_arrays(policy)])
+        return self._alone.infer(tiles, np.zeros(len(tiles), np.int64))
 
-    def _kernel_arrays(self, actor: nn.Linear, critic: nn.Linear) -> list[Array]:
-        """Views of the weights, which follow them as they learn, and then scratch space."""
-        first, norm, _, second, _ = self.layers
-        layers: Any = first, norm, second, actor, critic
-        weights = [
-            array.T if layer in (first, second) else array
-            for layer in layers
-            for array in (layer.weight.detach().numpy(), layer.bias.detach().numpy())
-        ]
-        inputs, hidden = weights[0].shape
-        return [*weights, _room(inputs, np.uint32), _room(hidden), _room(self.features_dim)]
+
+def weight_arrays(policy: Any) -> list[Array]:
+    """Views of a tile policy's weights, which follow them as they learn."""
+    first, norm, _, second, _ = policy.features_extractor.layers
+    return [
+        array.T if layer in (first, second) else array
+        for layer in (first, norm, second, policy.action_net, policy.value_net)
+        for array in (layer.weight.detach().numpy(), layer.bias.detach().numpy())
+    ]
+
+
+class TilePolicies:
+    """Tile policies, of which each row of a batch can ask its own."""
+
+    def __init__(self, weights: list[Array]) -> None:
+        """`weights` are as `weight_arrays` gives them, with a first axis for the policy."""
+        (_, inputs, hidden), (_, self._actions, features) = weights[0].shape, weights[6].shape
+        self._arrays = [*weights, _room(inputs, np.uint32), _room(hidden), _room(features)]
+
+    def infer(self, tiles: Array, policies: Array) -> tuple[Array, Array]:
+        """The log-probability of each action, and the value."""
+        log_probs = np.empty((len(tiles), self._actions), np.float32)
+        values = np.empty((len(tiles), 1), np.float32)
+        order = policies.argsort(kind="stable")  # so that a policy's weights stay in the cache
+        kernels.tile_policies(tiles, policies, order, 1 / ONE, *[*self._arrays, log_probs, values])
+        return log_probs, values[:, 0]

@@ -87,11 +87,15 @@ def waypoints(trail: Array) -> Array:
 
 
 def guides(routes: list[Tape]) -> tuple[Array, list[range]]:
-    """The waypoints of all the routes that need them, and each route's span of those."""
+    """The waypoints of all the routes that need them, and each route's span of those.
+
+    A teacher's play needs none: the teacher shows the way through a maze, and that way may vary.
+    """
     parts, spans = [NO_WAYPOINTS], []
     for tape in routes:
         trail, first = trail_of(tape), sum(map(len, parts))
-        parts.append(waypoints(trail) if has_wrong_lanes(trail) else NO_WAYPOINTS)
+        is_needed = tape.source != "policy" and has_wrong_lanes(trail)
+        parts.append(waypoints(trail) if is_needed else NO_WAYPOINTS)
         spans.append(range(first, first + len(parts[-1])) or range(0))
     return np.concatenate(parts), spans
 

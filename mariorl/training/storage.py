@@ -12,21 +12,26 @@ from mariorl.game.tapes import Tape
 from mariorl.learn import policy
 from mariorl.learn.custom import BUILT_IN, Custom
 from mariorl.learn.learner import Learner
+from mariorl.learn.policy import Policy
 from mariorl.routes import explorer
 from mariorl.runs import checkpoints
 from mariorl.runs.checkpoints import Checkpoint, Tensors, TrainState
 from mariorl.runs.folder import Run
+from mariorl.training import teachers
 
 
-def route(run: Run, settings: Settings, stage: str, keep_going: Callable[[], bool]) -> Tape | None:
-    """The run's route through a stage, searched for the first time that it is needed."""
+def route(
+    run: Run, settings: Settings, stage: str, keep_going: Callable[[], bool], teacher: Policy | None
+) -> Tape | None:
+    """The run's route through a stage. The first time, a finished teacher or a search finds it."""
     path = run.route(stage)
     if path.exists():
         if (tape := tapes.load(path)).stage != stage:
             raise InputError(f"{path} is a tape of {tape.stage}: delete it, and it is found again")
         return tape
     seed = seeds.derive(settings.seed, seeds.Stream.ROUTE)
-    if found := explorer.explore(stage, settings.buttons, seed, keep_going):
+    found = teachers.clear(teacher, settings, stage) if teacher and keep_going() else None
+    if found := found or explorer.explore(stage, settings.buttons, seed, keep_going):
         found.save(path)
     return found
 

@@ -1,10 +1,14 @@
 """Finished tile agents as teachers. A run keeps its own copy of them, so that it can be moved."""
 
 from collections.abc import Mapping
+from contextlib import closing
 
 import torch
 
-from mariorl.config.settings import Settings
+from mariorl.config.seeds import Stream
+from mariorl.config.settings import Protocol, Settings
+from mariorl.evaluation import playing
+from mariorl.game.tapes import Tape
 from mariorl.learn import policy
 from mariorl.learn.policy import Policy
 from mariorl.runs import checkpoints
@@ -12,6 +16,7 @@ from mariorl.runs.checkpoints import Tensors, TrainState
 from mariorl.runs.folder import Run
 
 FILE = "teachers.safetensors"
+_TRIES = 16
 _NEVER = -20.0  # the logit of an action that a teacher does not have
 
 
@@ -49,3 +54,17 @@ def load(run: Run, settings: Settings) -> dict[str, Policy]:
     for stage, teacher in policies.items():
         stored.restore(stage, teacher)
     return policies
+
+
+def clear(teacher: Policy, settings: Settings, stage: str) -> Tape | None:
+    """The teacher's quickest clear in a few tries, if it has one.
+
+    Its student practises along that. A searched route may lead where the teacher fails as well.
+    """
+    protocol = Protocol(stage=stage, engine="fast")
+    with closing(playing.EpisodeRunner(protocol.game(settings.as_tiles()), _TRIES)) as runner:
+        starts = playing.starts([stage], range(_TRIES), settings.seed, Stream.ROUTE)
+        clears = [
+            episode.result.tape for episode in runner.play(teacher, starts) if episode.cleared
+        ]
+    return min(clears, key=lambda tape: len(tape.buttons), default=None)

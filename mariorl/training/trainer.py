@@ -11,6 +11,7 @@ from mariorl.errors import RunError
 from mariorl.game.tapes import Tape
 from mariorl.learn import hardware
 from mariorl.learn.learner import Learner
+from mariorl.learn.policy import Policy
 from mariorl.runs import checkpoints
 from mariorl.runs.checkpoints import Checkpoint, TrainState
 from mariorl.runs.folder import RESULT
@@ -97,9 +98,9 @@ class Trainer:
         """Find the routes, and build the learner, the logs and the evaluator from the folder."""
         run, settings, state = self._run, self._settings, self.state
         state.finished = None
-        routes = self._find_routes()
+        frozen = teachers.load(run, settings) if settings.frozen_teachers else {}
+        routes = self._find_routes(frozen)
         self._watcher.phase("Starting the games")
-        frozen = teachers.load(run, settings) if settings.frozen_teachers else None
         self.learner = learner = Learner(settings, routes, state.step, self._plan.custom, frozen)
         with closing(learner.env):
             if self._latest:
@@ -116,14 +117,15 @@ class Trainer:
                 run.describe(settings, learner.ppo.device.type)
                 yield
 
-    def _find_routes(self) -> list[Tape]:
+    def _find_routes(self, frozen: dict[str, Policy]) -> list[Tape]:
         settings = self._settings
         routes: list[Tape] = []
         stages = settings.stages if settings.route else ()
         try:
             for stage in stages:
                 self._watcher.phase(f"Finding a route through {stage}")
-                if not (route := storage.route(self._run, settings, stage, self.budget.may_train)):
+                teacher, keep_going = frozen.get(stage), self.budget.may_train
+                if not (route := storage.route(self._run, settings, stage, keep_going, teacher)):
                     raise RunError(
                         f"the minutes ran out after finding {len(routes)} of {len(stages)} routes, "
                         "before any training, so it needs more --minutes"

@@ -33,7 +33,8 @@ def test_steps_are_muon_s_for_hidden_layers_and_torch_s_adam_s_for_the_rest(tran
     muon = optimizer.Optimizer([{"params": ours, "lr": 0.1}], ours[:1], weight_decay=0.05)
     adam, momentum = torch.optim.Adam(plain[1:], 0.1, eps=1e-5), 0
     for inputs in torch.randn(5, 32, 40):
-        muon.descend((inputs @ ours[0].T + ours[1]).square().mean(), max_grad_norm=0.5)
+        (inputs @ ours[0].T + ours[1]).square().mean().backward()
+        muon.step(max_grad_norm=0.5)
         (inputs @ plain[0].T + plain[1]).square().mean().backward()
         torch.nn.utils.clip_grad_norm_(plain, 0.5)
         adam.step()

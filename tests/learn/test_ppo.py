@@ -9,7 +9,7 @@ from stable_baselines3.common.logger import Logger
 
 from mariorl.envs.episodes import EpisodeSampler
 from mariorl.envs.factory import make_vec_env
-from mariorl.learn import hardware, networks, policy
+from mariorl.learn import distillation, hardware, networks, policy
 from mariorl.learn.average import WeightAverage
 from mariorl.learn.learner import Learner
 from mariorl.learn.ppo import FastPPO
@@ -160,7 +160,8 @@ def test_the_tutorials_networks_have_their_sizes():
 
 @pytest.mark.parametrize("device", ["cpu", cuda])
 def test_ppo_learns_to_get_further(device):
-    learner = Learner(settings(None, obs="tiles", device=device, n_envs=64), [])
+    haste = {"progress_reward": 1, "gamma": 0.97, "waiting_cost": 0.15}  # for a quick start
+    learner = Learner(settings(None, obs="tiles", device=device, n_envs=64, **haste), [])
     progress = [learner.recent_episodes().get("mean_progress", 0) for _ in iterations(learner, 36)]
     assert progress[-1] > 900 > progress[4]
 
@@ -177,6 +178,21 @@ def test_a_student_comes_to_agree_with_its_teacher_and_its_turns_log_nothing_of_
         (True, False),
         (False, True),
     ]
+
+
+def test_a_minibatch_in_pieces_teaches_what_a_whole_one_does(monkeypatch):
+    def lesson():
+        chosen = settings(device="cpu", precision="float32", optimizer="adam")
+        learner = Learner(chosen, [])
+        learner.networks["teacher"].action_net.bias.data[3] = 4
+        learner.anneal(0.9)
+        return list(iterations(learner, 2))[-1]["student_kl"], flat(learner.networks["student"])
+
+    kl, weights = lesson()
+    monkeypatch.setattr(distillation, "_PIECE", 7)
+    in_pieces = lesson()
+    assert in_pieces[0] == pytest.approx(kl, rel=1e-3)
+    assert torch.allclose(in_pieces[1], weights, atol=1e-4)
 
 
 def test_the_student_obeys_average_anneal_and_learning_rate():

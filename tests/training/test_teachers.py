@@ -9,7 +9,7 @@ import torch
 
 import mariorl
 from mariorl.evaluation import bundle
-from mariorl.game import stages
+from mariorl.game import stages, tapes
 from mariorl.learn import distillation
 from mariorl.runs import folder, tables
 from mariorl.training import teachers
@@ -41,6 +41,7 @@ def test_a_student_learns_and_resumes_after_its_teachers_are_gone():
         shutil.copytree(bundle.best(stage, "tiles").path, f"c/{stage}")
     mariorl.train(run="a", teachers="c", stage="1-3,2-4", steps=3072, **SMALL)
     shutil.rmtree("c")
+    assert tapes.load(Path("a/routes/2-4.json")).source == "policy"
     assert mariorl.train(run="a", resume=True, steps=4096).step == 4096
     divergences = [row["student_kl"] for row in tables.METRICS.read(folder.find("a"))]
     assert np.mean(divergences[-8:]) < 0.6 * divergences[0]
