@@ -24,7 +24,7 @@ Seed = Annotated[str | None, text("N", "Where all randomness comes from. Default
 Json = Annotated[bool, flag("--json", "Print one JSON object and nothing else.")]
 
 # Training.
-Preset = Annotated[str | None, text("NAME", "classic, textbook or smoke.")]
+Preset = Annotated[str | None, text("NAME", "plain, classic, textbook or smoke.")]
 Config = Annotated[Path | None, text("FILE", "Settings in TOML, such as a run's config.toml.")]
 Set = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Any setting.")]
 TrainEngine = Annotated[str | None, text("E", "fast (default) or nespy.")]

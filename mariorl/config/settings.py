@@ -130,7 +130,7 @@ class Protocol(Model):
 class Choices(GameSettings):
     """All that decides a run, each checked by itself."""
 
-    # Our recipe pays less for haste than the game does by default, which suits other algorithms.
+    # With a route, our recipe pays less for haste than the game does by default.
     progress_reward: Weight = 0.1
     """`progress` reward: paid for each 100 pixels of new ground."""
     clear_reward: Weight = 0.6

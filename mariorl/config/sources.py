@@ -34,6 +34,8 @@ _FROM_PIXELS = {"learning_rate": 1e-3, "batch_size": 256, "n_epochs": 2}
 _FROM_TEACHERS = {"n_envs": 512, "learning_rate": 3e-3}
 _TEACHERS_STEPS = 2_000_000  # for each stage
 _FEW_STAGES, _EPISODES_OF_MANY_STAGES, _WIDTH_FOR_MANY_STAGES = 4, 5, 384
+# With no route to practise on, an agent that is hardly paid for haste learns to stand still.
+_HASTE = {"progress_reward", "clear_reward", "waiting_cost", "gamma"}
 # Its steps are few and dear, so each is used more.
 _ON_NESPY = {"learning_rate": 1e-3, "batch_size": 128, "n_epochs": 4}
 
@@ -156,6 +158,8 @@ def resolve(values: Values) -> Settings:
             "steps": None if asked.minutes else _TEACHERS_STEPS * len(asked.stages)
         }
         scale = 1
+    if asked.reward == "progress" and not (is_fast and asked.route):
+        defaults |= GameSettings().model_dump(include=_HASTE)
     if not is_fast:
         defaults |= _ON_NESPY
     rollout = asked.n_steps * (asked.n_envs if "n_envs" in values else defaults["n_envs"])
