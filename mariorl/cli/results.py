@@ -4,6 +4,7 @@ from typing import Any
 
 from mariorl.cli import terminal
 
+_WIDEST_SETTING = 32
 _GAME_ENDINGS = {"clear": "reached the princess", "death": "Game Over"}
 
 
@@ -18,7 +19,7 @@ def _show_protocol(given: dict[str, Any]) -> None:
     protocol = Protocol(**sources.normalised({k: given.get(k) for k in Protocol.model_fields}))
     changes = "; ".join(protocol.departures)
     print(f"Protocol    {f'NOT standard: {changes}' if changes else 'standard'}", end="")
-    print(f", on {protocol.engine}, seed {protocol.seed}")
+    print(f", on the {protocol.engine} engine, with seed {protocol.seed}")
 
 
 def _show_agent(summary: dict[str, Any], several: bool) -> None:
@@ -36,11 +37,12 @@ def show_episodes(summary: dict[str, Any]) -> None:
         named = f"{row['agent']:<20}" if several else ""
         unseen = f"unseen, covers {row['mean_covered']:.0%}: " if row["unseen"] else ""
         print(f"  {stage:<10}{terminal.rate(row):<20} {named}{unseen}{_counts(row['outcomes'])}")
-    left_out = not summary["unseen"] and any(row["unseen"] for row in rows.values())
-    where = summary.get("stage", "the stages that it trained on" if left_out else "these stages")
+    if not summary["unseen"] and any(row["unseen"] for row in rows.values()):
+        print("The totals below leave out the unseen stages, which it never trained on.")
+    where = f" of {summary['stage']}" if "stage" in summary else " in all"
     print(f"Clear rate  {terminal.rate(summary)}, with a 95% interval")
-    never = ", which it never trained on" if summary["unseen"] else ""
-    print(f"Episodes    {summary['episodes']} of {where}{never}")
+    never = ", where it never trained" if summary["unseen"] else ""
+    print(f"Episodes    {summary['episodes']}{where}{never}")
     print(f"Reward      {summary['mean_reward']:.2f} ± {summary['std_reward']:.2f} in an episode")
     print(f"Covered     {summary['mean_covered']:.0%} of the stage, on average")
     print(f"Endings     {_counts(summary['outcomes'])}")
@@ -78,6 +80,9 @@ def show_comparison(rows: list[dict[str, Any]], options: dict[str, Any]) -> None
 
     headings = "Settings", "Each seed", "Mean (95% interval)", "At target", "Steps", "Minutes"
     table = Table(*(Column(text, overflow="fold") for text in headings), box=None, pad_edge=False)
+    # A setting that is broken across lines reads as another value.
+    words = [word for row in rows for word in row["name"].split()]
+    table.columns[0].width = min(max(map(len, [*words, headings[0]])), _WIDEST_SETTING)
     for row in rows:
         reached = row["reached_target"]
         table.add_row(

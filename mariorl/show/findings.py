@@ -13,6 +13,7 @@ from mariorl.show.measurement import Measurement
 _NEARBY = 48  # pixels either way that count as the same place
 _RECENT_UPDATES = 20
 _GOOD_RATE = 0.9  # what advice aims for in a run that has no target
+_GAP = 0.2  # by which training's clear rate is plainly above the agent's
 _LOW_KL, _HIGH_KL, _LOW_ENTROPY, _NEARLY_RANDOM, _LOW_VARIANCE = 2e-5, 0.05, 0.1, 0.95, 0.2
 _PHRASES = {
     "pit": "falls into the pit", "hit": "hits by an enemy or by fire", "stall": "standing stuck",
@@ -71,7 +72,8 @@ def commonest_failure(results: Sequence[Result]) -> list[str]:
     """A sentence on where most failures are, if there are any."""
     if not (failures := [result for result in results if not result.cleared]):
         return []
-    cluster = _largest_cluster(failures)
+    if len(cluster := _largest_cluster(failures)) == 1:
+        return ["No two of its failures are of one kind and in one place."] * (len(failures) > 1)
     where = f"x={fmean(result.x for result in cluster):.0f} in {cluster[0].start.stage}"
     return [
         f"{len(cluster) / len(failures):.0%} of failures ({len(cluster)} of {len(failures)}) "
@@ -138,7 +140,12 @@ def advice(history: History, measured: Measurement | None) -> list[str]:
             ]
         return [f"Each update moves the policy a long way (KL above {_HIGH_KL}). Lower {rate}."]
     late = measured.step >= 0.7 * max((row["step"] for row in history.metrics), default=0)
+    lags = _recent(history, "clear_rate") > counts.rate + _GAP
+    too_sure = stuck and lags and settings.average and not settings.teacher
     tips = {
+        "The saved agent often stands stuck where training, which tries more random moves, gets "
+        "past. It needs a move that it thinks unlikely, and being decisive makes that rarer still. "
+        "More training teaches it the move: go on with --resume and a larger --steps.": too_sure,
         "Episodes all start from the beginning, so hard places get little practice. Train on the "
         "fast engine with route=true.": not settings.route,
         "The agent often gets stuck and has no left button with which to back off. Try --actions "
@@ -147,7 +154,7 @@ def advice(history: History, measured: Measurement | None) -> list[str]:
             _recent(history, "entropy") < _LOW_ENTROPY
         ),
         "The best weights are among the last, so it was probably still improving. Go on with "
-        "--resume and a larger --minutes or --steps.": late,
+        "--resume and a larger --minutes or --steps.": late and not too_sure,
         "The critic explains little of the reward, so advantages are noisy. Raise n_envs.": (
             _recent(history, "explained_variance") < _LOW_VARIANCE
         ),

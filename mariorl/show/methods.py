@@ -35,18 +35,22 @@ def _paid(settings: Settings) -> str:
 
 def _aids(settings: Settings) -> list[str]:
     imitates = "imitation_weight" not in settings.unused and settings.imitation_weight > 0
-    varies = (
-        "varied_starts" not in settings.unused and settings.varied_starts + settings.big_starts > 0
-    )
+    is_fast = "varied_starts" not in settings.unused
+    route = "a route that Go-Explore (Ecoffet and others, 2021) found by search"
+    if settings.frozen_teachers:
+        route = "a route, which is a clear by the stage's teacher or else was found by search"
     used = {
-        "a route that Go-Explore (Ecoffet and others, 2021) found by search": settings.route,
+        route: settings.route,
         "a start-state curriculum, which starts most episodes from saved states near its failures "
         "or along that route": settings.route and settings.practice + settings.final_practice > 0,
         "behaviour cloning of the route where it was stuck": imitates,
-        "starts whose hidden state was drawn at random by writing to RAM": varies,
+        "starts whose hidden state was drawn at random by writing to RAM": (
+            is_fast and settings.varied_starts > 0
+        ),
+        "some starts with a big Mario": is_fast and settings.big_starts > 0,
         "the Muon optimiser (Jordan and others, 2024)": settings.optimizer == "muon",
-        f"a moving average of the weights, with logits multiplied by {settings.sharpness:g}, "
-        "as the final agent": settings.average,
+        "a moving average of the weights as the final agent, made more decisive by multiplying its "
+        f"logits by {settings.sharpness:g}": settings.average,
     }
     return [aid for aid, is_used in used.items() if is_used]
 

@@ -4,6 +4,7 @@ import base64
 import tempfile
 from collections import Counter
 from collections.abc import Mapping
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -182,7 +183,10 @@ def write(path: Path, histories: list[History], as_grid: bool) -> None:
     if as_grid:
         page["grid"] = _grid(histories)
     else:
-        groups, measurements = history.groups(histories), _measure(histories)
+        groups = history.groups(histories)
+        # One seed of each group comes first, so that each setting gets its findings.
+        ranked = [one for seeds in zip_longest(*groups.values()) for one in seeds if one]
+        measurements = _measure(ranked)
         counts = {name: each.counts if each else None for name, each in measurements.items()}
         rates = (_rate(label, seeds, measurements) for label, seeds in groups.items())
         page["rates"] = [
@@ -192,7 +196,7 @@ def write(path: Path, histories: list[History], as_grid: bool) -> None:
         page["learning"] = [_chart(chart, groups) for chart in curves.LEARNING]
         logged = (c for c in curves.HEALTH if any(one.has_values(c.column) for one in histories))
         page["health"] = [_chart(chart, groups) for chart in logged]
-        page["runs"] = [_details(one, measurements[one.name]) for one in histories[:MOST_DETAILED]]
+        page["runs"] = [_details(one, measurements[one.name]) for one in ranked[:MOST_DETAILED]]
     _render(path, page)
 
 

@@ -192,6 +192,15 @@ def test_the_commonest_failure_in_plain_words(run):
     assert said[1] == "75% of failures (3 of 4) are falls into the pit at x=1410 in 1-1."
 
 
+@pytest.mark.parametrize(("in_training", "is_blamed"), [(0.9, True), (0.5, False)])
+def test_an_agent_that_sticks_where_training_does_not_is_told_why(run, in_training, is_blamed):
+    logged = read(run)
+    metrics = [row | {"clear_rate": in_training, "approx_kl": 0.003} for row in logged.metrics]
+    stalls = Counts(episodes=10, clears=5, outcomes={"clear": 5, "stall": 5})
+    tips = findings.advice(dataclasses.replace(logged, metrics=metrics), Measurement(1024, stalls))
+    assert ("being decisive" in tips[0]) == is_blamed
+
+
 def test_a_panorama_lines_up_with_the_screen():
     (strip,) = panorama.stitch([tape("clear-1-1")]).values()
     ground = Replay(tape("clear-1-1"), "fast").emulator.screen()[-24:, :16]
@@ -211,8 +220,9 @@ def test_a_learning_rate_that_is_far_too_low_is_named_as_the_cause(cli):
 @pytest.mark.parametrize(
     ("preset", "values", "said", "unsaid"),
     [
-        (None, {}, ["teacher that reads RAM", "Go-Explore", "Muon", "not plain PPO"], []),
+        (None, {}, ["teacher that reads RAM", "Go-Explore", "big", "Muon", "not plain PPO"], []),
         (None, {"obs": "tiles", "route": False}, ["read from RAM", "moving average"], ["route"]),
+        ("plain", {}, ["This is plain PPO, with no aid"], ["Muon", "copy", "big"]),
         ("classic", {}, ["This is plain PPO, with no aid"], ["Muon", "copy", "average"]),
     ],
 )
