@@ -71,7 +71,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding, newline)
 def test_flags_beat_the_file_which_beats_the_preset(tmp_path):
     (tmp_path / "c.toml").write_text("steps = 7\nn_envs = 8\n")
     got = sources.resolve(sources.given("SMOKE", tmp_path / "c.toml", {"steps": "9"}))
-    assert (got.steps, got.n_envs, got.eval_episodes, got.gamma) == (9, 8, 2, Settings().gamma)
+    assert (got.steps, got.n_envs, got.eval_episodes, got.sticky) == (9, 8, 2, Settings().sticky)
 
 
 def test_minutes_alone_lift_the_step_limit_of_the_defaults_and_of_a_preset():

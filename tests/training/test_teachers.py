@@ -39,7 +39,7 @@ def test_a_student_learns_and_resumes_after_its_teachers_are_gone():
     Path("c/campaign.json").write_text('{"format": 1}')
     for stage in ("1-3", "2-4"):
         shutil.copytree(bundle.best(stage, "tiles").path, f"c/{stage}")
-    mariorl.train(run="a", teachers="c", stage="1-3,2-4", steps=3072, **SMALL)
+    mariorl.train(run="a", teachers="c", stage="1-3,2-4", steps=3072, route=True, **SMALL)
     shutil.rmtree("c")
     assert tapes.load(Path("a/routes/2-4.json")).source == "policy"
     assert mariorl.train(run="a", resume=True, steps=4096).step == 4096
