@@ -70,10 +70,10 @@ def observations(history: History, measured: Measurement | None) -> list[str]:
 
 def commonest_failure(results: Sequence[Result]) -> list[str]:
     """A sentence on where most failures are, if there are any."""
-    if not (failures := [result for result in results if not result.cleared]):
+    if len(failures := [result for result in results if not result.cleared]) < 2:
         return []
     if len(cluster := _largest_cluster(failures)) == 1:
-        return ["No two of its failures are of one kind and in one place."] * (len(failures) > 1)
+        return ["No two of its failures are of one kind and in one place."]
     where = f"x={fmean(result.x for result in cluster):.0f} in {cluster[0].start.stage}"
     return [
         f"{len(cluster) / len(failures):.0%} of failures ({len(cluster)} of {len(failures)}) "

@@ -35,7 +35,7 @@ def _paid(settings: Settings) -> str:
 
 def _aids(settings: Settings) -> list[str]:
     imitates = "imitation_weight" not in settings.unused and settings.imitation_weight > 0
-    is_fast = "varied_starts" not in settings.unused
+    is_fast = settings.engine == "fast"
     route = "a route that Go-Explore (Ecoffet and others, 2021) found by search"
     if settings.frozen_teachers:
         route = "a route, which is a clear by the stage's teacher or else was found by search"
