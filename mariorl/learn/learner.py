@@ -1,7 +1,6 @@
 """All that learns in one run, with a method for each phase of the training loop."""
 
 from collections.abc import Callable, Mapping
-from statistics import fmean
 
 import torch
 from stable_baselines3.common.callbacks import BaseCallback
@@ -10,7 +9,6 @@ from torch import Tensor
 from mariorl.config import seeds
 from mariorl.config.seeds import Stream
 from mariorl.config.settings import Settings
-from mariorl.envs import lengths
 from mariorl.envs.episodes import EpisodeSampler
 from mariorl.envs.factory import make_vec_env
 from mariorl.game.tapes import Tape
@@ -129,20 +127,6 @@ class Learner:
 
     def _share_left(self, progress: float) -> float:
         return 1 - (1 - self._settings.final_share) * progress
-
-    def recent_episodes(self) -> dict[str, float]:
-        """The means of the last training episodes that began at a true start."""
-        if not (episodes := self.ppo.ep_info_buffer):
-            return {}
-        return {
-            "clear_rate": fmean(self.ppo.ep_success_buffer or ()),
-            "mean_reward": fmean(episode["r"] for episode in episodes),
-            "mean_progress": fmean(episode["progress"] for episode in episodes),
-            "mean_covered": fmean(
-                1.0 if cleared else lengths.covered(episode["stage"], episode["progress"])
-                for episode, cleared in zip(episodes, self.ppo.ep_success_buffer or (), strict=True)
-            ),
-        }
 
     def state(self) -> dict[str, Tensors]:
         """The live tensors that a resumed run needs beside the weights."""

@@ -13,7 +13,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from mariorl.config.settings import Settings
 from mariorl.envs import observations
 from mariorl.envs.fast import FastVecEnv
-from mariorl.learn import hardware, losses, optimizer, policy
+from mariorl.learn import hardware, losses, optimizer, policy, recent
 from mariorl.learn.collection import Actor, Collector
 from mariorl.learn.custom import BUILT_IN, Custom
 from mariorl.learn.imitation import Imitation
@@ -22,8 +22,7 @@ from mariorl.learn.policy import Policy
 from mariorl.learn.rollouts import Rollouts
 from mariorl.nes.state import Array
 
-RECENT_EPISODES = 60
-_ENDED = np.ones(RECENT_EPISODES, bool)
+_ENDED = np.ones(recent.EPISODES, bool)
 
 
 class FastPPO(PPO):
@@ -50,7 +49,7 @@ class FastPPO(PPO):
                 "with_rams": custom.reward is not None,
             },
             policy_kwargs=policy.training_arguments(settings.ppo_game, custom),
-            stats_window_size=RECENT_EPISODES,
+            stats_window_size=recent.EPISODES,
             device=hardware.device(settings.device),
             **settings.model_dump(include=passed),
         )
@@ -95,7 +94,7 @@ class FastPPO(PPO):
             callback.update_locals(step)
             if not callback.on_step():
                 return False
-        self._update_info_buffer(list(collector.true_start_endings()[-RECENT_EPISODES:]), _ENDED)
+        self._update_info_buffer(list(collector.true_start_endings()[-recent.EPISODES :]), _ENDED)
         if not student:
             _, values = self._act(stored.rows_at(self.n_steps))
             stored.compute_returns_and_advantage(torch.from_numpy(values), step["dones"])

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from mariorl import files
 from mariorl.errors import InputError
 from mariorl.game import tiles
+from mariorl.learn.recent import Ended
 
 FORMAT = 2
 _FORMAT_1_TILE_LAYER = (192, 1024)
@@ -43,6 +44,8 @@ class TrainState(BaseModel):
     """Steps that all evaluations have played."""
     last_evaluating: Natural = 0
     """Steps of the last one's first round."""
+    recent_episodes: list[Ended] = []
+    """The last training episodes. Only `latest` has them."""
 
 
 @dataclass(frozen=True)

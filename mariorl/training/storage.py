@@ -9,7 +9,7 @@ from mariorl.config.settings import Settings
 from mariorl.errors import InputError
 from mariorl.game import tapes
 from mariorl.game.tapes import Tape
-from mariorl.learn import policy
+from mariorl.learn import policy, recent
 from mariorl.learn.custom import BUILT_IN, Custom
 from mariorl.learn.learner import Learner
 from mariorl.learn.policy import Policy
@@ -44,9 +44,10 @@ def save(run: Run, name: str, state: TrainState, learner: Learner) -> None:
         else learner.networks.keys() & {"policy", "teacher"}
     )
     parts = {key: checkpoints.weights(learner.networks[key]) for key in kept}
-    checkpoints.save(
-        run.checkpoint(name), state, parts | (learner.state() if name == "latest" else {})
-    )
+    if name == "latest":
+        parts |= learner.state()
+        state = state.model_copy(update={"recent_episodes": recent.of(learner.ppo)})
+    checkpoints.save(run.checkpoint(name), state, parts)
 
 
 def save_milestone(run: Run, state: TrainState, learner: Learner) -> None:
@@ -64,6 +65,7 @@ def restore(checkpoint: Checkpoint, learner: Learner) -> None:
         for prefix, live in learner.state().items():
             for key, tensor in checkpoint.part(prefix, live).items():
                 live[key].copy_(tensor)
+    recent.restore(learner.ppo, checkpoint.state.recent_episodes)
 
 
 def initial_weights(

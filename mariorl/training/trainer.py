@@ -9,7 +9,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from mariorl import machine
 from mariorl.errors import RunError
 from mariorl.game.tapes import Tape
-from mariorl.learn import hardware
+from mariorl.learn import hardware, recent
 from mariorl.learn.learner import Learner
 from mariorl.learn.policy import Policy
 from mariorl.runs import checkpoints
@@ -105,6 +105,7 @@ class Trainer:
         with closing(learner.env):
             if self._latest:
                 storage.restore(self._latest, learner)
+            state.recent_episodes = []  # the learner has them now
             learner.annealed = 0.0 if self._plan.extended else state.annealed
             learner.anneal(self.budget.spent)
             self.evaluator = ClearRateCallback(
@@ -145,7 +146,7 @@ class Trainer:
         state.seconds = self.budget.seconds
         learner.anneal(self.budget.spent)
         state.annealed = learner.annealed
-        row = self._logger.update(state, statistics | learner.recent_episodes())
+        row = self._logger.update(state, statistics | recent.means(recent.of(learner.ppo)))
         self._watcher.update(row, self.budget.spent)
         if state.step.bit_length() > before.bit_length():
             storage.save_milestone(self._run, state, learner)

@@ -9,7 +9,7 @@ from stable_baselines3.common.logger import Logger
 
 from mariorl.envs.episodes import EpisodeSampler
 from mariorl.envs.factory import make_vec_env
-from mariorl.learn import distillation, hardware, networks, policy
+from mariorl.learn import distillation, hardware, networks, policy, recent
 from mariorl.learn.average import WeightAverage
 from mariorl.learn.learner import Learner
 from mariorl.learn.ppo import FastPPO
@@ -162,7 +162,8 @@ def test_the_tutorials_networks_have_their_sizes():
 def test_ppo_learns_to_get_further(device):
     haste = {"progress_reward": 1, "gamma": 0.97, "waiting_cost": 0.15}  # for a quick start
     learner = Learner(settings(None, obs="tiles", device=device, n_envs=64, **haste), [])
-    progress = [learner.recent_episodes().get("mean_progress", 0) for _ in iterations(learner, 36)]
+    means = [recent.means(recent.of(learner.ppo)) for _ in iterations(learner, 36)]
+    progress = [each.get("mean_progress", 0) for each in means]
     assert progress[-1] > 900 > progress[4]
 
 

@@ -11,6 +11,7 @@ import mariorl
 from mariorl.config import seeds
 from mariorl.evaluation import bundle
 from mariorl.game import tapes
+from mariorl.learn import recent
 from mariorl.learn.learner import Learner
 from mariorl.runs import checkpoints, folder, tables
 from mariorl.training import storage
@@ -68,6 +69,20 @@ def test_resuming_a_finished_run_changes_nothing_and_a_larger_budget_extends_it(
     # Two minibatches in each of 12 updates: the optimiser went on counting.
     stored = checkpoints.load(run / "latest.safetensors").tensors
     assert {int(value) for key, value in stored.items() if key.endswith(".step")} == {24}
+
+
+@pytest.mark.parametrize("engine", ["fast", "nespy"])
+def test_a_resumed_run_goes_on_from_the_clear_rate_that_it_had(engine):
+    run = mariorl.train(run="a", **QUICK, engine=engine, n_envs=2, steps=512, patience=60).run
+    latest = checkpoints.load(run.checkpoint("latest"))
+    kept = recent.means(latest.state.recent_episodes)
+    assert kept["mean_reward"] == pytest.approx(tables.METRICS.read(run)[-1]["mean_reward"])
+    latest.state.recent_episodes = [recent.Ended("1-1", True, 3121, 300, 3.7)] * recent.EPISODES
+    checkpoints.save(latest.path, latest.state, latest.parts())
+    mariorl.train(run="a", resume=True, steps=576)
+    # In 32 steps, each of the two games can run out of patience twice at most.
+    assert tables.METRICS.read(run)[-1]["clear_rate"] >= 0.93
+    assert checkpoints.load(run.checkpoint("best")).state.recent_episodes == []
 
 
 def test_an_evaluation_that_was_logged_but_not_saved_is_not_logged_twice(run):
