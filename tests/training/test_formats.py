@@ -1,4 +1,4 @@
-"""Runs that the first release stored. Their large matrices are rounded, so that they zip small."""
+"""Runs that earlier releases stored. Their large matrices are rounded, so that they zip small."""
 
 import json
 import shutil
@@ -15,21 +15,21 @@ from tests.support import DATA, QUICK_FLAGS, contents
 
 
 def unpacked(name):
-    with zipfile.ZipFile(DATA / f"{name}-format-1.zip") as archive:
+    with zipfile.ZipFile(DATA / f"{name}.zip") as archive:
         archive.extractall("unpacked")
     return Path(shutil.move("unpacked", "马里奥 run"))
 
 
-@pytest.mark.parametrize("name", ["run", "pixels"])
+@pytest.mark.parametrize("name", ["run-format-1", "pixels-format-1", "run-format-2"])
 def test_a_run_opens_evaluates_reports_and_resumes(cli, name):
     run = unpacked(name)
     agent = mariorl.load(run, checkpoint="latest")
-    if name == "run":
+    if name.startswith("run"):
         seen = np.full((1, tiles.SIZE), 64, np.int16)
     else:
         seen = np.random.default_rng(0).integers(256, size=(1, 4, 84, 84), dtype=np.uint8)
     outputs = [*agent.policy.action_probs(seen)[0], *agent.policy.values(seen)]
-    wanted = json.loads((DATA / f"{name}-format-1.json").read_text())["outputs"]
+    wanted = json.loads((DATA / f"{name}.json").read_text())["outputs"]
     assert outputs == pytest.approx(wanted, abs=1e-4)
     assert cli("eval", run, "--episodes", 1).status == cli("report", run).status == 0
     assert mariorl.train(run=run, resume=True, steps=agent.step + 128).step == agent.step + 128
@@ -38,14 +38,19 @@ def test_a_run_opens_evaluates_reports_and_resumes(cli, name):
 
 
 def test_a_run_keeps_the_recipe_and_the_picture_that_it_began_with():
-    mariorl.train(run=(run := unpacked("pixels")), resume=True, steps=1152)
+    mariorl.train(run=(run := unpacked("pixels-format-1")), resume=True, steps=1152)
     kept = folder.find(run).settings()
     assert (kept.screen, kept.gamma, kept.progress_reward) == ("cropped", 0.97, 1)
     assert (kept.waiting_cost, kept.weight_decay, kept.varied_starts) == (0.15, 0, 0)
 
 
+def test_a_run_of_format_2_gets_none_of_the_later_kinds_of_practice():
+    kept = folder.find(unpacked("run-format-2")).settings()
+    assert (kept.route, kept.halfway_starts, kept.mistake_lead) == (True, 0, 0)
+
+
 def test_a_campaign_is_done_reports_and_can_be_extended(cli):
-    path = unpacked("campaign")
+    path = unpacked("campaign-format-1")
     command = ["campaign", *QUICK_FLAGS, "--stage", "1-3", "--run", path]
     before = contents(path)
     assert (cli(*command).status, cli("report", path).status) == (0, 0)
