@@ -24,6 +24,7 @@ _BATCHES_BESIDE_PPO_S = 2  # the student's minibatches for each of PPO's
 _PIECE = 512  # rows at a time on a CPU; more would need fresh pages of memory for each layer
 # Until the schedules have come so far, the student gets one rollout in so many.
 _ROUNDS = {0.55: 16, 0.75: 4, float("inf"): 2}
+_CATCHING_UP = 0.75  # of the budget, after which the student learns from every rollout
 
 type Teacher = Callable[[Tensor, Array], tuple[Array, Array]]
 """From tiles and their stages' numbers to the log-probability of each action, and the value."""
@@ -38,15 +39,15 @@ def frozen_teachers(policies: Mapping[str, Policy]) -> Teacher:
     return lambda seen, stages: together.infer(seen.numpy(), places[stages])
 
 
-def schedule(turn: int, annealed: float) -> tuple[bool, bool]:
+def schedule(turn: int, annealed: float, spent: float) -> tuple[bool, bool]:
     """Beside a teacher that is learning: whether the student learns from a rollout, and plays it.
 
     A step costs the student several times what it costs the teacher, and a poor teacher is worth
-    little of that.
+    little of that. But a run that has spent most of its budget is waiting for its student.
     """
     rounds = next(rounds for limit, rounds in _ROUNDS.items() if annealed < limit)
-    learns = turn % rounds == rounds - 1
-    return learns, learns and annealed >= min(_ROUNDS)
+    is_its_turn = turn % rounds == rounds - 1
+    return is_its_turn or spent >= _CATCHING_UP, is_its_turn and annealed >= min(_ROUNDS)
 
 
 class Distiller:

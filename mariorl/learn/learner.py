@@ -70,6 +70,7 @@ class Learner:
         self.networks["policy"] = self.policy
         self.annealed = 0.0
         """Where the schedules stand, from 0 to 1."""
+        self._spent = 0.0
         self._student_plays = self._student_learns = bool(teachers)
 
     def _student_of(self, teacher: Policy, custom: Custom) -> Distiller:
@@ -89,7 +90,9 @@ class Learner:
             return ppo.collect_rollouts(self.env, callback, ppo.rollout_buffer, ppo.n_steps)
         if self._settings.teacher:
             turn = ppo.num_timesteps // (ppo.n_envs * ppo.n_steps)
-            self._student_learns, self._student_plays = distillation.schedule(turn, self.annealed)
+            self._student_learns, self._student_plays = distillation.schedule(
+                turn, self.annealed, self._spent
+            )
         student = self.distiller.act if self._student_plays else None
         return ppo.collect(callback, self._student_learns, student)
 
@@ -118,7 +121,7 @@ class Learner:
         clears = list(self.ppo.ep_success_buffer or ())[-_MASTERY_EPISODES:]
         mastery = sum(clears) / _MASTERY_EPISODES
         now = spent if self._settings.frozen_teachers else max(spent, _MASTERY_ANNEALS * mastery)
-        self.annealed = max(self.annealed, now)
+        self.annealed, self._spent = max(self.annealed, now), spent
         if self._settings.anneal:
             self.ppo.ent_coef = self._settings.ent_coef * self._share_left(self.annealed)
             self.ppo.optimizer.scale_rates(self._share_left(self.annealed))

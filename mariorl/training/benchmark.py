@@ -105,7 +105,7 @@ def _learner(settings: Settings) -> Learner:
 
 
 def _ours(obs: str, seconds: float) -> Timing:
-    """The steady state: PPO already plays well, and a student learns from every rollout."""
+    """The steady state: PPO already plays well, and a student plays every other rollout."""
     settings = sources.resolve({"obs": obs})
     learner, callback = _learner(settings), CallbackList([])
     trained = storage.initial_weights(
@@ -113,7 +113,8 @@ def _ours(obs: str, seconds: float) -> Timing:
     )
     for name in {"ppo", "teacher"} & learner.networks.keys():
         learner.networks[name].load_state_dict(trained["ppo"], strict=False)
-    learner.anneal(0.9)
+    learner.annealed = 0.9  # by success, with the budget unspent
+    learner.anneal(0.0)
     learner.ppo.start_learning(0, callback)
     phases: Phases = {
         "acting": partial(learner.collect_rollout, callback),

@@ -172,7 +172,8 @@ def test_a_student_comes_to_agree_with_its_teacher_and_its_turns_log_nothing_of_
     learner = Learner(settings(device=device), [])
     for name in ("ppo", "teacher"):
         learner.networks[name].action_net.bias.data[3] = 4
-    learner.anneal(0.9)
+    learner.annealed = 0.9
+    learner.anneal(0.7)
     rows = list(iterations(learner, 10))
     assert rows[-1]["student_kl"] < rows[1]["student_kl"] / 4
     assert [("approx_kl" in row, "student_kl" in row) for row in rows[:2]] == [
@@ -181,12 +182,20 @@ def test_a_student_comes_to_agree_with_its_teacher_and_its_turns_log_nothing_of_
     ]
 
 
+def test_late_in_the_budget_a_student_also_learns_from_its_teacher_s_turns():
+    learner = Learner(settings(), [])
+    learner.anneal(0.75)
+    learned = [("approx_kl" in row, "student_kl" in row) for row in iterations(learner, 2)]
+    assert learned == [(True, True), (False, True)]
+
+
 def test_a_minibatch_in_pieces_teaches_what_a_whole_one_does(monkeypatch):
     def lesson():
         chosen = settings(device="cpu", precision="float32", optimizer="adam")
         learner = Learner(chosen, [])
         learner.networks["teacher"].action_net.bias.data[3] = 4
-        learner.anneal(0.9)
+        learner.annealed = 0.9
+        learner.anneal(0.7)
         return list(iterations(learner, 2))[-1]["student_kl"], flat(learner.networks["student"])
 
     kl, weights = lesson()
