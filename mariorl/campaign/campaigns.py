@@ -12,6 +12,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field, ValidationError
 
 from mariorl import files
+from mariorl.campaign.jobs import is_half_delivered
 from mariorl.config import grids, sources
 from mariorl.config.fields import Count, Model
 from mariorl.config.settings import Choices
@@ -125,7 +126,7 @@ def check(job: Job, given_before: Iterable[str] = ()) -> bool:
     given is not compared, since defaults follow the worker's hardware and the release.
     """
     if not job.run.exists:
-        planning.plan(job.values, job.run.path, here=False)
+        planning.plan(job.values, None if is_half_delivered(job.run) else job.run.path, here=False)
         return False
     settings = sources.resolve(job.values)
     old, new = job.run.settings().model_dump(), settings.model_dump()

@@ -9,9 +9,11 @@ from contextlib import ExitStack, contextmanager
 from multiprocessing import resource_tracker
 from typing import Any
 
+from mariorl import machine
 from mariorl.errors import InputError, quoted
 
 _SECONDS_TO_CONNECT = 10
+_BYTES_PER_WORKER = 1_500_000_000  # a job takes about 1 GB, and the system needs some too
 _IGNORE_CTRL_C = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"
 _LOCAL_CLUSTER_CONFIG = {
     "distributed.worker.daemon": False,  # nes-py's games are children, which a daemon cannot have
@@ -22,6 +24,27 @@ _LOCAL_CLUSTER_CONFIG = {
     # By default, Dask has malloc return freed memory at once, which costs page faults.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
 }
+
+
+def most_local_workers(on_gpu: bool) -> int:
+    """One for each core, as far as the memory goes, or only one where all would open one GPU."""
+    from distributed.system import MEMORY_LIMIT
+
+    return 1 if on_gpu else max(min(machine.cores(), MEMORY_LIMIT // _BYTES_PER_WORKER), 1)
+
+
+def cause(error: Exception) -> str:
+    """Why a job failed. Dask's own text for workers that died names no cause."""
+    from distributed import KilledWorker
+
+    if not isinstance(error, KilledWorker):
+        return str(error) or type(error).__name__
+    if limit := error.last_worker.memory_limit:
+        return (
+            f"its workers kept dying, probably at Dask's memory limit of {limit / 1e6:,.0f} MB: "
+            "start them with --memory-limit 0"
+        )
+    return "its workers kept dying, probably for lack of memory: free some, or use fewer workers"
 
 
 def _start_local_cluster(stack: ExitStack, workers: int) -> Any:

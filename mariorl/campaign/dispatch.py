@@ -20,15 +20,18 @@ MAX_QUEUED = 64
 def run_jobs(
     waiting: Iterator[Job], count: int, scheduler: str | None, on_change: Callable[[], None],
     folder: AbstractContextManager[None] | None = None, queued: int = MAX_QUEUED,
+    at_once: int | None = None, on_gpu: bool = False,
 ) -> None:  # fmt: skip
     """Run `count` jobs, keeping each one's state and folder up to date.
 
-    A job is taken from `waiting` only when there is room for it, so it may depend on the others.
+    A job is taken from `waiting` only when there is room for it, so it may depend on the others:
+    on a worker or among the `queued`, and with no more than `at_once` in all.
     The `folder` is entered once the scheduler has answered, so that a mistake creates nothing.
     """
     if not count:
         return
-    workers, campaign = min(machine.cores(), count), f"mariorl-{uuid.uuid4().hex}"
+    at_once, campaign = at_once or count, f"mariorl-{uuid.uuid4().hex}"
+    workers = min(cluster.most_local_workers(on_gpu), at_once)
     threads = 1 if scheduler else machine.cores() // workers
     with (
         cluster.connected(scheduler, workers) as client,
@@ -39,7 +42,7 @@ def run_jobs(
         stack.callback(client.set_metadata, [campaign], {})  # this stops the jobs
         tasks: list[_Task] = []
         while count or tasks:
-            limit = max(len(client.nthreads()), 1) + queued
+            limit = min(max(len(client.nthreads()), 1) + queued, at_once)
             while count and len(tasks) < limit:
                 task, count = _Task(client, campaign, next(waiting)), count - 1
                 stack.callback(task.lock.close)
@@ -67,7 +70,8 @@ class _Task:
             self._end("failed", {"error": str(error)})
             return False
         channel.put(self._client, "files", jobs.read_files(job.run))
-        arguments = channel, job.values, str(job.run.path), threads, job.is_trial
+        values = job.values | {"device": jobs.device(job.values)}
+        arguments = channel, values, str(job.run.path), threads, job.is_trial
         key = f"{channel.campaign}-{channel.job}"
         self._future = self._client.submit(jobs.train, *arguments, key=key, priority=priority)
         return True
@@ -92,7 +96,7 @@ class _Task:
             if job.is_pruned:
                 self._end("pruned", job.progress)
             else:
-                self._end("failed", {"error": str(error) or type(error).__name__})
+                self._end("failed", {"error": cluster.cause(error)})
         else:
             jobs.write_files(contents, job.run)
             self._end("done", result)

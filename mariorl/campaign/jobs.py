@@ -4,6 +4,7 @@ import json
 import tempfile
 import threading
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,24 +19,48 @@ from mariorl.training.events import Watcher
 
 _SECONDS_PER_REPORT = 1.0
 _ONE_AT_A_TIME = threading.Lock()  # torch's random state belongs to the whole process
-_WRITTEN_LAST = ("run.json", "best.safetensors", "latest.safetensors", RESULT)
+# The logs may be ahead of the weights. The settings may not: beside a checkpoint that says that the
+# run has finished, a larger budget would pass for spent.
+_WRITTEN_LAST = ("best.safetensors", "latest.safetensors", "config.toml", "run.json", RESULT)
+_ARRIVING = ".arriving"
 
 type RunFiles = dict[str, bytes]
 
 
-def read_files(run: Run) -> RunFiles:
-    """The contents of a run's files, by their names within it."""
+def device(values: Mapping[str, Any]) -> str:
+    """Where a job trains. `auto` is the CPU, since every worker would open the same GPU."""
+    name = str(values.get("device", "auto")).strip().lower()
+    return "cpu" if name == "auto" else name
+
+
+def is_half_delivered(run: Run) -> bool:
+    """Whether the folder holds only a part of a job's first files, which the next ones replace."""
+    return run.file(_ARRIVING).exists() and not run.exists
+
+
+def _names(run: Run) -> set[str]:
     found = (file for file in run.path.rglob("*") if file.is_file() and file.name[0] != ".")
-    names = (file.relative_to(run.path).as_posix() for file in found)
-    return {name: run.file(name).read_bytes() for name in names}
+    return {file.relative_to(run.path).as_posix() for file in found}
+
+
+def read_files(run: Run) -> RunFiles:
+    """The contents of a run's files, by their names within it. Before it exists, it has none."""
+    return {name: run.file(name).read_bytes() for name in _names(run)} if run.exists else {}
 
 
 def write_files(contents: RunFiles, run: Run) -> None:
-    """Update a run's files, in an order that leaves it able to resume wherever it is cut off."""
+    """Update a run's files, in an order that leaves it able to resume wherever it is cut off.
+
+    A folder becomes a run with `run.json`, after the weights. Until then it is marked as arriving.
+    """
+    starts_over = is_half_delivered(run)
+    if not run.exists:
+        run.path.mkdir(parents=True, exist_ok=True)
+        run.file(_ARRIVING).touch()
     run.file(RESULT).unlink(missing_ok=True)
-    for events in run.file("tensorboard").glob("events.out.tfevents.*"):
-        if f"tensorboard/{events.name}" not in contents:
-            events.unlink()
+    for name in _names(run) - contents.keys():
+        if starts_over or name.startswith("tensorboard/events.out.tfevents."):
+            run.file(name).unlink()
     last = [name for name in _WRITTEN_LAST if name in contents]
     for name in (*sorted(contents.keys() - last), *last):
         path, new = run.file(name), contents[name]
@@ -48,6 +73,7 @@ def write_files(contents: RunFiles, run: Run) -> None:
                 file.write(new[len(old) :])
         else:
             files.write(path, new)
+    run.file(_ARRIVING).unlink(missing_ok=True)
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ that, and up to as much again for the share of episodes that it still fails.
 """
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,7 +14,7 @@ import tomli_w
 from pydantic import Field
 
 from mariorl import files
-from mariorl.campaign import campaigns, dispatch
+from mariorl.campaign import campaigns, dispatch, jobs
 from mariorl.campaign.campaigns import Job
 from mariorl.config import grids, sources
 from mariorl.config.fields import Count, Model
@@ -35,6 +36,9 @@ RANGES = {
 _FIRST_SEED = 1_000_000  # of training; no published run has such a seed
 _MARKS = 10  # moments of the budget at which a trial is compared with the others
 _STARTUP_TRIALS = 4
+_WAVES = (
+    4  # the sampler learns only from trials that have ended, so they must not all start at once
+)
 
 
 class _Size(Model):
@@ -48,6 +52,10 @@ def cost(result: dict[str, Any], budget: int) -> float:
     return float(budget * (2 - result["clear_rate"]))
 
 
+def _first_cause(error: BaseException) -> BaseException:
+    return _first_cause(error.__cause__) if error.__cause__ else error
+
+
 class Search:
     """A study in a folder. Its trials that were cut short go on from their last checkpoints."""
 
@@ -55,6 +63,7 @@ class Search:
         """A setting with several values is searched among those, and one with one is fixed."""
         self.path = path
         self.trials = sources.checked(_Size, sources.normalised({"trials": trials})).trials
+        self._on_gpu = jobs.device(values) != "cpu"
         self._choices = grids.axes(values)
         self._fixed = {key: value for key, value in values.items() if key not in self._choices}
         if "minutes" in values or {"steps", "target", "seed"} & self._choices.keys():
@@ -78,6 +87,20 @@ class Search:
         self.jobs: list[Job] = []
         """Those that this call has started."""
         self._running: list[tuple[Any, Job]] = []
+
+    @contextmanager
+    def _naming_errors(self) -> Iterator[None]:
+        """A failure of the study's database becomes one line."""
+        from optuna.exceptions import StorageInternalError
+        from sqlalchemy.exc import DBAPIError
+
+        try:
+            yield
+        except (StorageInternalError, DBAPIError) as error:
+            raise RunError(
+                f"cannot write to {self.path / STUDY}: {_first_cause(error)}; "
+                "check the disk, and run the same command to go on"
+            ) from None
 
     def _open_study(self) -> Any:
         import optuna
@@ -139,13 +162,27 @@ class Search:
             elif job.state in ("done", "pruned", "failed"):
                 self._running.remove((trial, job))
                 if job.state == "done":
+                    trial.set_user_attr("reached", progress["ending"] == "target")
                     study.tell(trial, cost(progress, self._usual.steps or 0))
                 else:
                     study.tell(trial, state=TrialState["PRUNED" if job.is_pruned else "FAIL"])
 
+    def _best(self, trials: list[Any]) -> dict[str, Any]:
+        """The cheapest trial that reached the target, or else the one that came nearest."""
+        if not (complete := [trial for trial in trials if trial.state.name == "COMPLETE"]):
+            raise RunError("no trial finished: see the errors above, and use another --run")
+        budget = self._usual.steps
+        reached = [t for t in complete if t.user_attrs.get("reached", t.value < budget)]
+        best = min(reached or complete, key=lambda trial: trial.value)
+        figure = {"steps": best.value} if reached else {"clear_rate": 2 - best.value / budget}
+        return figure | {
+            "trial": best.number, "settings": best.user_attrs["settings"], "reached": len(reached),
+            "budget": budget, "target": self._usual.target,
+        }  # fmt: skip
+
     def run(self, scheduler: str | None, on_change: Callable[[], None]) -> dict[str, Any]:
         """Run the trials that are left, and write the best one's settings; returns a summary."""
-        with campaigns.opened(self.path):
+        with campaigns.opened(self.path), self._naming_errors():
             study = self._open_study()
             unfinished = [trial for trial in study.trials if trial.state.name == "RUNNING"]
             ended = sum(trial.state.is_finished() for trial in study.trials)
@@ -155,15 +192,16 @@ class Search:
                 on_change()
 
             count = max(self.trials - ended, len(unfinished))
-            dispatch.run_jobs(self._start(study, unfinished), count, scheduler, follow, queued=0)
+            dispatch.run_jobs(
+                self._start(study, unfinished), count, scheduler, follow, queued=0,
+                at_once=max(self.trials // _WAVES, 2), on_gpu=self._on_gpu,
+            )  # fmt: skip
             states = [trial.state.name for trial in study.trials]
-            if "COMPLETE" not in states:
-                raise RunError("no trial finished: see the errors above, and use another --run")
-            best = study.best_trial
-            found = best.user_attrs["settings"]
+            best = self._best(study.trials)
+            found = best["settings"]
             kept = {key: self._fixed[key] for key in self._fixed if key not in ("steps", "seed")}
             chosen = sources.resolve(kept | found).model_dump(include={*kept, *found})
             text = tomli_w.dumps({key: "off" if v is None else v for key, v in chosen.items()})
             files.write(self.path / BEST, text)
             counts = {name.lower(): states.count(name) for name in ("COMPLETE", "PRUNED", "FAIL")}
-            return counts | {"trial": best.number, "cost": best.value, "settings": found}
+            return counts | best

@@ -25,20 +25,22 @@ def campaign(
     minutes: o.Minutes = None,
     target: o.Target = None,
     seed: o.Seed = None,
-    device: o.Device = None,
+    device: Annotated[str | None, o.text("D", "cpu (default), cuda or mps.")] = None,
 ) -> int:
     """Train one agent for each stage and seed, and for each value in --set KEY=A,B."""
     from mariorl import files
     from mariorl.campaign import campaigns, dispatch
+    from mariorl.campaign.jobs import device as device_of
     from mariorl.cli import jobs as display
 
     path = files.expand_home(run or campaigns.HOME)
     jobs = campaigns.plan(o.training(context), seeds, path)
     waiting = [job for job in jobs if job.state != "done"]
+    on_gpu = any(device_of(job.values) != "cpu" for job in waiting)
     try:
         with display.following(jobs) as show:
             folder = campaigns.opened(path, waiting)
-            dispatch.run_jobs(iter(waiting), len(waiting), scheduler, show, folder)
+            dispatch.run_jobs(iter(waiting), len(waiting), scheduler, show, folder, on_gpu=on_gpu)
     except KeyboardInterrupt:
         print("Stopped. Run the same command to go on.")
         return terminal.INTERRUPTED

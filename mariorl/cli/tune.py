@@ -1,12 +1,24 @@
 """`mariorl tune`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from mariorl.cli import options as o
 from mariorl.cli import terminal
+
+
+def _verdict(best: dict[str, Any]) -> str:
+    if best["reached"]:
+        return "{reached} reached the target. The best is trial {trial}, in {steps:,.0f} steps:"
+    ranking = "The highest clear rate after {budget:,} steps is trial {trial}'s, {clear_rate:.0%}:"
+    if best["target"] is None:
+        return f"There was no target. {ranking}"
+    return (
+        "No trial reached the target of {target:.0%}. To compare steps, search in another --run "
+        "with more --steps or a lower --target.\n" + ranking
+    )
 
 
 def tune(
@@ -20,7 +32,7 @@ def tune(
     obs: o.Obs = None,
     actions: o.Actions = None,
     engine: o.TrainEngine = None,
-    device: o.Device = None,
+    device: Annotated[str | None, o.text("D", "cpu (default), cuda or mps.")] = None,
     seed: o.Seed = None,
     preset: o.Preset = None,
     config: o.Config = None,
@@ -39,7 +51,7 @@ def tune(
         print("Stopped. Run the same command to go on.")
         return terminal.INTERRUPTED
     print("{complete} trials finished, {pruned} were pruned and {fail} failed.".format(**best))
-    print("The best is trial {trial}, at a cost of {cost:,.0f} steps:".format(**best))
+    print(_verdict(best).format(**best))
     for key, value in best["settings"].items():
         print(f"  {key} = {value}")
     print("The best of many trials was partly lucky, so measure it again on other seeds:")

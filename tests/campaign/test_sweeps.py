@@ -90,7 +90,7 @@ def test_a_trial_that_misses_its_target_costs_more_than_any_that_meets_it():
 def test_a_trial_that_lags_behind_the_finished_ones_is_pruned(monkeypatch):
     covered = [0.5, 0.6, 0.7, 0.8, 0.2, 0.9]
 
-    def run_jobs(waiting, count, scheduler, follow, queued):
+    def run_jobs(waiting, count, scheduler, follow, **limits):
         for share, job in zip(covered, waiting, strict=False):
             for spent in (0.1, 0.3):
                 assert not job.is_pruned  # not before a fifth of the budget
@@ -131,7 +131,7 @@ def test_a_search_survives_a_killed_worker_and_a_killed_client(cli, trials):
             try:
                 wait_until(Path("t/trial0/latest.safetensors").exists)
                 os.kill(worker, signal.SIGKILL)
-                wait_until(Path("t/trial1/latest.safetensors").exists)
+                wait_until(Path("t/trial1/run.json").exists)
             finally:
                 killed.kill()
         assert (states(), psutil.pid_exists(worker)) == (["COMPLETE", "RUNNING"], False)
