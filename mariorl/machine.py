@@ -1,12 +1,18 @@
-"""What differs between machines: the cores that we may use, and the signals that mean stop."""
+"""What differs between machines: the cores to use, the signals that mean stop, and file names."""
 
+import locale
 import math
 import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
 
 _CGROUPS = Path("/sys/fs/cgroup")
+_LOCALE_LOCK = threading.Lock()  # the locale belongs to the whole process
 _thread_limit: int | None = None
 
 
@@ -41,3 +47,21 @@ def stop_signals() -> list[signal.Signals]:
     """Ctrl-C, SIGTERM and a closed terminal. Windows has no SIGHUP, and `nohup` turns it off."""
     hangs_up = hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN
     return [signal.SIGINT, signal.SIGTERM, *([signal.SIGHUP] if hangs_up else [])]
+
+
+@contextmanager
+def utf8_paths() -> Iterator[None]:
+    """Have the C library read paths as UTF-8, which nes-py assumes when it opens a ROM.
+
+    Windows reads them in its code page, and so finds nothing under a name that is not ASCII.
+    """
+    if sys.platform != "win32":
+        yield
+        return
+    with _LOCALE_LOCK:
+        before = locale.setlocale(locale.LC_CTYPE)
+        locale.setlocale(locale.LC_CTYPE, ".UTF-8")
+        try:
+            yield
+        finally:
+            locale.setlocale(locale.LC_CTYPE, before)

@@ -1,6 +1,7 @@
 """The `mariorl` program: its commands, and how mistakes and failures end it."""
 
 import errno
+import io
 import os
 import signal
 import sys
@@ -101,6 +102,9 @@ class _Output:
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
+        if isinstance(stream, io.TextIOWrapper):
+            # Windows writes redirected output in a code page, which may lack a name's characters.
+            stream.reconfigure(errors="backslashreplace")
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)
