@@ -84,8 +84,9 @@ class Optimizer:
         with torch.no_grad():
             for weight in self.weights:  # a user's network may have a layer that it never calls
                 weight.grad = torch.zeros_like(weight) if weight.grad is None else weight.grad
-            if max_grad_norm:  # torch picks `foreach` wherever it can; asking for it fails on MPS
-                torch.nn.utils.clip_grad_norm_(self.weights, max_grad_norm)
+            if max_grad_norm:
+                foreach = self.weights[0].is_cpu or None  # on a GPU torch chooses; MPS has none
+                torch.nn.utils.clip_grad_norm_(self.weights, max_grad_norm, foreach=foreach)
             for group in self.param_groups:
                 for weight in self._orthogonal.intersection(group["params"]):
                     self._muon(weight, group["lr"])
