@@ -1,11 +1,12 @@
 BIN := .venv/bin
 UV := .uv/bin/uv
 READY := .venv/.ready
-# An installed Python 3.13 or newer, pyenv's included. With none, uv fetches one.
-PYENV_BINS = $(subst $() ,:,$(wildcard $(or $(PYENV_ROOT),$(HOME)/.pyenv)/versions/3.1[3-9]*/bin))
-FIND_PYTHON = PATH="$(PYENV_BINS):$$PATH" $(UV) python find --system --no-project '>=3.13'
+# An installed Python in a range, pyenv's included. With none, uv fetches 3.13.
+PYENV_BINS = $(subst $() ,:,$(wildcard $(or $(PYENV_ROOT),$(HOME)/.pyenv)/versions/3.1[34]*/bin))
+python = "$$(PATH="$(PYENV_BINS):$$PATH" $(UV) python find --system --no-project '$(1)' 2>/dev/null || echo 3.13)"
+SUPPORTED := >=3.13,<3.15
 
-.PHONY: setup demo test lint type parity kills stages
+.PHONY: setup demo test lint type parity kills stages oldest windows
 
 setup: $(READY)
 
@@ -17,7 +18,7 @@ $(UV):
 	| UV_UNMANAGED_INSTALL=.uv/bin sh
 
 $(READY): pyproject.toml constraints.txt | $(UV)
-	$(UV) venv --quiet --allow-existing --python "$$($(FIND_PYTHON) 2>/dev/null || echo 3.13)" .venv
+	$(UV) venv --quiet --allow-existing --python $(call python,$(SUPPORTED)) .venv
 	$(UV) pip install --quiet --python .venv --compile-bytecode -c constraints.txt -e '.[dev]'
 	touch $@
 
@@ -48,3 +49,14 @@ kills: setup
 # A route through each stage, and the bundled agents' episodes, checked on nes-py.
 stages: setup
 	$(BIN)/pytest -q -n 2 -m long tests/routes tests/evaluation
+
+# The main job, with Python and every direct dependency at its lower bound.
+oldest: | $(UV)
+	$(UV) venv --quiet --clear --python $(call python,3.13) build/oldest
+	$(UV) pip install --quiet --python build/oldest --resolution lowest-direct --only-binary :all: \
+		-r pyproject.toml --extra tune -e .
+	build/oldest/bin/python -I scripts/main_job.py --oldest
+
+# The main job on Windows Python, under Wine. The script says what it needs.
+windows: | $(UV)
+	UV=$(UV) scripts/windows.sh
