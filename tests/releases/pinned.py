@@ -1,0 +1,46 @@
+"""Trains and plays through the documented API alone, and prints what came of it as JSON.
+
+Any release can run this, so two of them can be compared on one machine.
+"""
+
+import hashlib
+import json
+from pathlib import Path
+
+import mariorl
+
+SHARED = {"device": "cpu", "target": "off", "n_envs": 32, "batch_size": 256, "eval_episodes": 3}
+SHARED |= {"steps": 16_384, "eval_every": 8192, "stage": "1-2,1-4"}
+# A student plays with its average, whose rounding depends on how its temperature is applied.
+RUNS = {
+    "tiles": {"obs": "tiles", "stage": "1-2,L1-1"},
+    "plain": {"obs": "tiles", "preset": "plain"},
+    "pixels": {"sharpness": 1},
+    "teachers": {"teachers": "pretrained", "sharpness": 1},
+}
+FIGURES = ("episodes", "outcomes", "mean_progress", "mean_reward", "distinct_episodes")
+
+
+def figures(**options):
+    summary = mariorl.evaluate(**options)
+    return {key: summary[key] for key in (*FIGURES, "deaths_by_stage") if key in summary}
+
+
+def trained(name, settings):
+    mariorl.train(run=name, **SHARED | settings)
+    mariorl.train(run=name, resume=True, steps=20_480)
+    body = mariorl.load(name, checkpoint="latest").policy.features_extractor.state_dict()
+    weights = b"".join(tensor.contiguous().numpy().tobytes() for tensor in body.values())
+    return {
+        "weights": hashlib.sha256(weights).hexdigest(),
+        "best": mariorl.load(name).step,
+        "episodes": Path(name, "episodes.csv").read_text(),
+    }
+
+
+if __name__ == "__main__":
+    found = {name: trained(name, settings) for name, settings in RUNS.items()}
+    for obs in ("tiles", "pixels"):
+        found[f"bundled {obs}"] = figures(pretrained=True, obs=obs, stage="1-1..2-2", episodes=5)
+    found["playthroughs"] = figures(pretrained=True, game=True, episodes=2)
+    print(json.dumps(found))
