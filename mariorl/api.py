@@ -7,17 +7,19 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from mariorl import files
 from mariorl.config import sources
-from mariorl.config.settings import Protocol
+from mariorl.config.game import Protocol
 from mariorl.evaluation import finding
 from mariorl.evaluation.finding import Source
-from mariorl.learn.custom import Custom
+from mariorl.film.choices import RecordOptions
+from mariorl.film.notebook import Videos
+from mariorl.networks.custom import Custom
 from mariorl.progress import Progress, ignore
+from mariorl.report import signature
 from mariorl.runs import folder
-from mariorl.show import signature
-from mariorl.show.choices import RecordOptions
-from mariorl.show.notebook import Videos
 from mariorl.training import planning
 from mariorl.training.events import Trained, Watcher
 
@@ -50,7 +52,7 @@ def train(
     """
     started = time.monotonic() if started is None else started
     custom = Custom.taken_from(settings)
-    values = sources.given(preset, files.expand_home(config) if config else None, settings)
+    values = sources.given(preset, config, settings)
     plan = planning.plan(values, run, resume, init, teachers=teachers, custom=custom)
     from mariorl.training import loop
 
@@ -82,21 +84,10 @@ def evaluate(
     The options are those of `load`, and `stage`, `episodes`, `seed`, `engine`, `deterministic`,
     `sticky` and `idle_frames`. With `game`, an episode is a playthrough of the whole game.
     """
-    players, protocol = finding.players(agent, options, game)
-    from mariorl.evaluation import agents, games, playing, referee
+    team, protocol = finding.team(agent, options | {"game": game})
+    from mariorl.evaluation import measuring
 
-    if game:
-        played = list(games.play(players, protocol, on_progress=lambda s: progress("Playing", s)))
-        frames = referee.check_games([each.tape for each in played], protocol.engine)
-        return games.summary(players, protocol, played) | {"frames_on_nespy": frames}
-    episodes = []
-    for stage, player in players.items():
-        for episode in player.play(protocol.model_copy(update={"stage": stage})):
-            episodes.append(episode)
-            progress("Playing", len(episodes) / (protocol.episodes * len(players)))
-    score = playing.score(playing.in_order(episodes))
-    checked = referee.check(score.results) if protocol.engine == "fast" else len(episodes)
-    return agents.summary(players, protocol, score) | {"episodes_on_nespy": checked}
+    return measuring.measure(team, protocol, progress).summary()
 
 
 def record(
@@ -122,25 +113,11 @@ def record(
     asked |= {"scale": scale, "mute": mute, "ghosts": ghosts, "episodes": options.get("episodes")}
     filming = sources.checked(RecordOptions, sources.normalised(asked | {"game": game}))
     files.check_folder_name(out := files.expand_home(out))
-    players, protocol = finding.players(agent, options, game)
+    team, protocol = finding.team(agent, options | {"game": game})
     files.make_folder(out)
-    from mariorl.evaluation import referee
-    from mariorl.show import recording
+    from mariorl.film import recording
 
-    if game:
-        tapes = dict(recording.record_games(players, protocol, filming, out, progress))
-        referee.check_games(list(tapes.values()), protocol.engine)
-        return Videos(tapes)
-    filmed = {
-        video: result
-        for stage, player in players.items()
-        for video, result in recording.record(
-            player, protocol.model_copy(update={"stage": stage}), filming, out, progress
-        )
-    }
-    if protocol.engine == "fast":
-        referee.check(list(filmed.values()))
-    return Videos(filmed)
+    return Videos(recording.record(team, protocol, filming, out, progress))
 
 
 def reel(
@@ -163,7 +140,7 @@ def reel(
     files.check_folder_name(out := files.expand_home(out))
     found, custom = finding.run_of(run, stage=stage), Custom(network)
     custom.check_network(found.settings().network)
-    from mariorl.show import reels
+    from mariorl.film import reels
 
     return Videos([reels.record(found, protocol, filming, out, custom, progress)])
 
@@ -171,10 +148,11 @@ def reel(
 def failure_map(agent: Source = None, *, out: Place = "failures.html", **options: Any) -> Path:
     """Write a page that shows where an agent's episodes end. It takes `evaluate`'s options."""
     files.check_output(out := files.expand_home(out), ".html", replace=signature.is_report(out))
-    players, protocol = finding.players(agent, {"episodes": 100} | options)
-    from mariorl.show import report
+    team, protocol = finding.team(agent, {"episodes": 100} | options)
+    from mariorl.evaluation import measuring
+    from mariorl.report import page
 
-    report.write_failures(out, players, protocol)
+    page.write_failures(out, measuring.measure(team, protocol))
     return out
 
 
@@ -185,7 +163,7 @@ def compare(*runs: Place, progress: Progress = ignore, **options: Any) -> list[d
     """
     protocol = sources.checked(Protocol, sources.normalised(options))
     found = folder.expand([Path(run) for run in runs])
-    from mariorl.show import comparison, history
+    from mariorl.report import comparison, history
 
     histories = history.read(found)
     return comparison.rows(histories, comparison.play(histories, protocol, progress))
@@ -198,6 +176,7 @@ def make_vec_env(
     game = sources.game(settings)
     games = sources.resolve({"n_envs": n_envs, "engine": game.engine, "n_steps": 2}).n_envs
     from mariorl.envs import factory
-    from mariorl.envs.episodes import EpisodeSampler
+    from mariorl.envs.episodes import RandomStarts
 
-    return factory.make_vec_env(game, games, EpisodeSampler(game.stages, seed), render_mode)
+    starts = RandomStarts(game.levels, np.random.default_rng(seed))
+    return factory.make_vec_env(game, games, starts, render_mode)

@@ -8,9 +8,11 @@ from pathlib import Path
 import torch
 
 from mariorl.config import sources
-from mariorl.envs.episodes import EpisodeSampler
-from mariorl.game import tapes
-from mariorl.runs import checkpoints
+from mariorl.envs.replay import Replay
+from mariorl.evaluation import bundle, finding, measuring
+from mariorl.evaluation.players import PolicyPlayer
+from mariorl.game import stages, tapes
+from mariorl.runs import checkpoints, folder
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
@@ -29,6 +31,10 @@ QUICK = {"preset": "smoke", "obs": "tiles", "device": "cpu"}
 QUICK_FLAGS = ["--preset", "smoke", "--obs", "tiles", "--device", "cpu"]
 
 
+def level(name):
+    return stages.parse_one(name)
+
+
 def tape(name):
     return tapes.load(DATA / "tapes" / f"{name}.json")
 
@@ -37,14 +43,14 @@ def settings(preset="smoke", **values):
     return sources.resolve(sources.given(preset, None, {"device": "cpu", **values}))
 
 
-def contents(folder):
+def contents(path):
     """Every file under a folder, byte for byte."""
-    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+    return {file: file.read_bytes() for file in Path(path).rglob("*") if file.is_file()}
 
 
 def weights(run, name="latest"):
-    stored = checkpoints.load(Path(run) / f"{name}.safetensors").tensors
-    return torch.cat([stored[key].flatten() for key in sorted(stored) if key.startswith("policy.")])
+    agent = stored(run, name).parts()["policy"]
+    return torch.cat([agent[key].flatten().float() for key in sorted(agent)])
 
 
 def spawn(*arguments, **options):
@@ -65,15 +71,26 @@ def rows_in(path):
     return len(path.read_text().splitlines()) - 1 if path.exists() else 0
 
 
-class Listed(EpisodeSampler):
-    """Deals the given starts, and keeps the results."""
+def stored(run, name="best"):
+    return checkpoints.load(folder.Run(Path(run)), name)
 
-    def __init__(self, starts):
-        super().__init__(())
-        self.waiting, self.results = list(starts), []
 
-    def sample(self, game):
-        return self.waiting.pop(0) if self.waiting else None
+def bundled(stage, obs=None):
+    return bundle.best(level(stage), obs)
 
-    def record(self, game, result):
-        self.results.append(result)
+
+def chances(policy, seen):
+    """Each action's probability."""
+    return PolicyPlayer(policy).act(seen, None, None)[0]
+
+
+def results(agent, games=128, **options):
+    """The episodes of `eval`, with no check on nes-py."""
+    return list(measuring.play(*finding.team(agent, options), games=games))
+
+
+def finished(played):
+    """A tape's `Replay`, at its end."""
+    replay = Replay(played, "fast")
+    list(replay.steps())
+    return replay

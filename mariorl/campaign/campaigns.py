@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field, ValidationError
 from mariorl import files
 from mariorl.campaign.jobs import is_half_delivered
 from mariorl.config import grids, sources
-from mariorl.config.fields import Count, Model
+from mariorl.config.fields import INCIDENTAL, Count, Model
 from mariorl.config.settings import Choices
 from mariorl.errors import InputError
 from mariorl.runs import folder
@@ -24,7 +24,6 @@ from mariorl.training import planning
 HOME = folder.HOME / "campaign"
 MAX_JOBS = 6400
 _BUDGET = {"steps", "minutes"}
-_FREE_TO_CHANGE = {"device", "checkpoint_seconds", "keep_every"}  # these define no experiment
 _IN_EVERY_NAME = {"stage", "obs", "seed"}
 _LONGEST_NAME = 200
 
@@ -82,7 +81,9 @@ def plan(values: sources.Values, seeds: object, path: Path) -> list[Job]:
     axes, jobs = grids.axes(values), {}
     for point in grids.points(axes, MAX_JOBS):
         asked = sources.checked(Choices, {**values, **point})
-        for stage, seed in product(asked.stages, range(asked.seed, asked.seed + count)):
+        for stage, seed in product(
+            (level.name for level in asked.levels), range(asked.seed, asked.seed + count)
+        ):
             run = Run(path / _name(asked, axes, stage, seed))
             jobs[run] = Job(run, {**values, **point, "stage": stage, "seed": seed})
         if len(jobs) > MAX_JOBS:
@@ -130,7 +131,7 @@ def check(job: Job, given_before: Iterable[str] = ()) -> bool:
         return False
     settings = sources.resolve(job.values)
     old, new = job.run.settings().model_dump(), settings.model_dump()
-    compared = {*job.values, *given_before} - _FREE_TO_CHANGE - settings.unused.keys()
+    compared = {*job.values, *given_before} - Choices.marked(INCIDENTAL) - settings.unused.keys()
     changed = [key for key in new if key in compared and new[key] != old[key]]
     if aims_higher := "target" in changed and (new["target"] or 0) > (old["target"] or 1):
         changed.remove("target")

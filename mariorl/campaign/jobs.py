@@ -144,7 +144,7 @@ def train(
     with _ONE_AT_A_TIME, tempfile.TemporaryDirectory(dir=get_worker().local_directory) as scratch:
         started = time.monotonic()
         machine.limit_threads(threads)  # the number of games follows it
-        from mariorl.evaluation import agents
+        from mariorl.evaluation import measuring
         from mariorl.training import loop
 
         run = Run(Path(scratch, channel.job))
@@ -155,7 +155,9 @@ def train(
             reporter = _Reporter(client, channel, run)
             done = loop.train(plan, reporter, started, threads)
             reporter.phase("Measuring")  # this sends the last checkpoint
-            result = agents.measure(run, stream=Stream.TUNING if is_trial else Stream.PUBLISHED)
+            result = measuring.result_of(
+                run, stream=Stream.TUNING if is_trial else Stream.PUBLISHED
+            )
         except (InputError, RunError) as error:
             raise type(error)(str(error).replace(str(run.path), client_path)) from None
         result |= {"trained_steps": done.step, "minutes": done.seconds / 60}

@@ -1,31 +1,18 @@
 """`mariorl campaign`."""
 
 from pathlib import Path
-from typing import Annotated
-
-import typer
+from typing import Annotated, Any
 
 from mariorl.cli import options as o
 from mariorl.cli import terminal
 
 
+@o.taking(o.TRAINING)
 def campaign(
-    context: typer.Context,
-    stage: o.Stage = None,
     seeds: Annotated[str | None, o.text("N", "Runs of each stage. Default: 1.")] = None,
     run: Annotated[Path | None, o.text("DIR", "Where the runs go. Default: runs/campaign.")] = None,
     scheduler: o.Scheduler = None,
-    preset: o.Preset = None,
-    config: o.Config = None,
-    assignments: o.Set = None,
-    engine: o.TrainEngine = None,
-    obs: o.Obs = None,
-    actions: o.Actions = None,
-    steps: o.Steps = None,
-    minutes: o.Minutes = None,
-    target: o.Target = None,
-    seed: o.Seed = None,
-    device: Annotated[str | None, o.text("D", "cpu (default), cuda or mps.")] = None,
+    **options: Any,
 ) -> int:
     """Train one agent for each stage and seed, and for each value in --set KEY=A,B."""
     from mariorl import files
@@ -34,7 +21,7 @@ def campaign(
     from mariorl.cli import jobs as display
 
     path = files.expand_home(run or campaigns.HOME)
-    jobs = campaigns.plan(o.training(context), seeds, path)
+    jobs = campaigns.plan(o.settings(options), seeds, path)
     waiting = [job for job in jobs if job.state != "done"]
     on_gpu = any(device_of(job.values) != "cpu" for job in waiting)
     try:

@@ -17,24 +17,25 @@ def explore(
     """Find a route by search, with no learning."""
     from mariorl import files
     from mariorl.config import sources
-    from mariorl.config.settings import Protocol
+    from mariorl.config.game import Protocol
 
     protocol = sources.checked(Protocol, sources.normalised({"seed": seed}))
-    stages = sources.game({"stage": stage, "actions": actions}).stages
+    stages = sources.game({"stage": stage, "actions": actions}).levels
     out = files.expand_home(out)
     if len(stages) > 1:
         files.check_folder_name(out)
-    paths = {name: out / f"{name}.json" if len(stages) > 1 else out for name in stages}
+    paths = {stage: out / f"{stage.name}.json" if len(stages) > 1 else out for stage in stages}
     for path in paths.values():
         files.check_output(path, ".json")
     from mariorl.config import seeds
     from mariorl.routes import explorer
 
     unsolved = []
-    for name, path in paths.items():
+    for level, path in paths.items():
+        name = level.name
         began, buttons = time.monotonic(), sources.game({"stage": name, "actions": actions}).buttons
         try:
-            tape = explorer.explore(name, buttons, seeds.derive(protocol.seed, seeds.Stream.ROUTE))
+            tape = explorer.explore(level, buttons, seeds.derive(protocol.seed, seeds.Stream.ROUTE))
         except RunError:
             print(f"{name}: no route in {time.monotonic() - began:.1f} s", flush=True)
             unsolved.append(name)

@@ -1,20 +1,18 @@
 """`mariorl export`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from mariorl.cli import options as o
 
 
+@o.taking(o.AGENT)
 def export(
     run: o.RunFolder = None,
     out: Annotated[Path, o.text("FILE", "A .safetensors or a .zip. Default: model.zip.")] = Path(
         "model.zip"
     ),
-    checkpoint: o.Checkpoint = None,
-    pretrained: o.Pretrained = False,
-    obs: o.BundledObs = None,
-    stage: Annotated[str | None, o.text("STAGE", "With --pretrained: whose agent.")] = None,
+    **options: Any,
 ) -> None:
     """Write an agent as one file: a .safetensors to share, or a .zip for SB3's PPO.load."""
     from mariorl import files
@@ -23,11 +21,8 @@ def export(
 
     out = files.expand_home(out)
     files.check_output(out, AGENT_SUFFIX, ".zip")
-    found = finding.run_of(run, checkpoint, pretrained, stage, obs)
+    found = finding.run_of(run, **options)
     from mariorl.evaluation import exporting
 
-    if out.suffix.lower() == AGENT_SUFFIX:
-        exporting.export_agent(found, checkpoint or "best", out)
-    else:
-        exporting.export(finding.load(found, checkpoint), out)
+    exporting.export(found, options["checkpoint"] or "best", out)
     print(f"Wrote {out}, from {found.name}")

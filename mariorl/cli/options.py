@@ -1,7 +1,9 @@
 """Options that several commands share. Values stay text, and the settings' own checks read them."""
 
+from collections.abc import Callable
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import typer
 
@@ -23,63 +25,79 @@ Stage = Annotated[
 Seed = Annotated[str | None, text("N", "Where all randomness comes from. Default: 0.")]
 Json = Annotated[bool, flag("--json", "Print one JSON object and nothing else.")]
 
-# Training.
-Preset = Annotated[str | None, text("NAME", "plain, classic, textbook or smoke.")]
-Config = Annotated[Path | None, text("FILE", "Settings in TOML, such as a run's config.toml.")]
-Set = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Any setting.")]
-TrainEngine = Annotated[str | None, text("E", "fast (default) or nespy.")]
-Obs = Annotated[str | None, text("O", "What the agent sees: pixels (default) or tiles.")]
+Scheduler = Annotated[str | None, text("ADDRESS", "A Dask scheduler. Default: a local one.")]
 Actions = Annotated[
     str | None, text("SET", "right, simple, complex or a list. Default: simple, or more if needed.")
 ]
-Steps = Annotated[str | None, text("N", "Stop after N steps in all. Default: 12M.")]
-Minutes = Annotated[str | None, text("M", "Stop after M minutes. Alone, it lifts the step limit.")]
-Target = Annotated[str | None, text("RATE", "Stop at this clear rate, or off. Default: 0.9.")]
-Device = Annotated[str | None, text("D", "auto (default), cpu, cuda or mps.")]
-
-Scheduler = Annotated[str | None, text("ADDRESS", "A Dask scheduler. Default: a local one.")]
-
-# Which agent.
 RunFolder = Annotated[
     Path | None,
     typer.Argument(
         metavar="[RUN]", help="A run, a campaign or an exported agent. Default: the newest run."
     ),
 ]
-Checkpoint = Annotated[str | None, text("NAME", "best (default), latest, or a kept step.")]
-Pretrained = Annotated[bool, flag("--pretrained", "Use the agents that come with mariorl.")]
-BundledObs = Annotated[str | None, text("O", "With --pretrained: pixels or tiles.")]
-
-# How it plays.
-PlayEngine = Annotated[str | None, text("E", "fast (default) or nespy.")]
-Deterministic = Annotated[bool, flag("--deterministic", "Always take the likeliest action.")]
-Sticky = Annotated[
-    str | None, text("P", "The chance that buttons stick for a frame. Default: 0.25.")
+Runs = Annotated[
+    list[Path] | None,
+    typer.Argument(metavar="[RUN]...", help="Runs or campaigns. Default: the newest run."),
 ]
-IdleFrames = Annotated[str | None, text("N", "First wait up to N frames. Default: 30.")]
-Game = Annotated[bool, flag("--game", "Play the whole game, from the title screen on.")]
 Mute = Annotated[bool, flag("--mute", "Leave out the sound.")]
 Overlay = Annotated[
     bool, flag("--overlay", "Show the buttons, and what the network sees and thinks.")
 ]
 
-_PLAY = ("checkpoint", "pretrained", "obs", "stage", "seed", "engine", "deterministic", "sticky")
-_TRAIN = ("stage", "engine", "obs", "actions", "steps", "minutes", "target", "seed", "device")
+
+def _word(metavar: str, help: str) -> Any:
+    return Annotated[str | None, text(metavar, help)]
 
 
-def playing(context: typer.Context) -> dict[str, Any]:
-    """The options of a command that say which agent plays, and how."""
-    return {key: context.params[key] for key in (*_PLAY, "idle_frames")}
+TRAINING = {
+    "stage": Stage,
+    "preset": _word("NAME", "plain, classic, textbook or smoke."),
+    "config": _word("FILE", "Settings in TOML, such as a run's config.toml."),
+    "set": Annotated[list[str] | None, text("KEY=VALUE", "Any setting.")],
+    "engine": _word("E", "fast (default) or nespy."),
+    "obs": _word("O", "What the agent sees: pixels (default) or tiles."),
+    "actions": Actions,
+    "steps": _word("N", "Stop after N steps in all. Default: 12M, or 1M for a trial of tune."),
+    "minutes": _word("M", "Stop after M minutes. Alone, it lifts the step limit."),
+    "target": _word("RATE", "Stop at this clear rate, or off. Default: 0.9."),
+    "seed": Seed,
+    "device": _word("D", "auto (default; for jobs, the CPU), cpu, cuda or mps."),
+}
+AGENT = {
+    "checkpoint": _word("NAME", "best (default), latest, or a kept step."),
+    "pretrained": Annotated[bool, flag("--pretrained", "Use the agents that come with mariorl.")],
+    "obs": _word("O", "With --pretrained: pixels or tiles."),
+    "stage": Stage,
+}
+PLAY = AGENT | {
+    "game": Annotated[bool, flag("--game", "Play the whole game, from the title screen on.")],
+    "seed": Seed,
+    "engine": TRAINING["engine"],
+    "deterministic": Annotated[bool, flag("--deterministic", "Always take the likeliest action.")],
+    "sticky": _word("P", "The chance that buttons stick for a frame. Default: 0.25."),
+    "idle_frames": _word("N", "First wait up to N frames. Default: 30."),
+}
 
 
-def training(context: typer.Context) -> dict[str, Any]:
-    """The settings that a command's preset, file and flags give."""
-    from mariorl import files
+def taking(group: dict[str, Any]) -> Callable[[Any], Any]:
+    """Give a command a group of options, which it gets as its `**options`."""
+
+    def decorate(command: Any) -> Any:
+        *own, _ = signature(command).parameters.values()
+        for name, kind in group.items():
+            default = False if get_args(kind)[0] is bool else None
+            own.append(Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=kind))
+        command.__signature__ = Signature(own)
+        return command
+
+    return decorate
+
+
+def settings(options: dict[str, Any]) -> dict[str, Any]:
+    """The settings that the preset, the file and the flags of `TRAINING` give."""
     from mariorl.config import sources
 
-    given = context.params
-    flags = sources.assignments(given["assignments"] or ())
-    flags |= sources.normalised({key: given.get(key) for key in _TRAIN})
+    preset, file, pairs = (options.pop(key) for key in ("preset", "config", "set"))
     return sources.given(
-        given["preset"], given["config"] and files.expand_home(given["config"]), flags
+        preset, file, sources.assignments(pairs or ()) | sources.normalised(options)
     )

@@ -17,29 +17,33 @@ def play(
     mute: o.Mute = False,
 ) -> None:
     """Play a stage yourself: arrows move, X or space jumps, Z or shift runs."""
-    from mariorl import api, files
+    from mariorl import files
     from mariorl.config import sources
-    from mariorl.config.settings import Protocol
+    from mariorl.config.game import Protocol
     from mariorl.game import stages
-    from mariorl.game.rom import FRAMES_PER_SECOND
 
-    stage, out = stages.parse_one(stage), files.expand_home(out)
-    protocol = sources.checked(Protocol, sources.normalised({"seed": seed, "episodes": 1}))
+    level, out = stages.parse_one(stage), files.expand_home(out)
+    sources.checked(Protocol, sources.normalised({"seed": seed}))
     if seed and not race:
         raise InputError("--seed picks the episode of the agent that you race: add --race")
     files.check_folder_name(out)
-    from mariorl.show import keyboard, video
-    from mariorl.show.window import Window
+    from mariorl.envs.window import Window
+    from mariorl.film import keyboard, video
 
     with closing(Window(mute)) as window:
         files.make_folder(out)
-        rivals = list(api.load(pretrained=True, stage=stage).play(protocol)) if race else []
-        tape, ending = keyboard.play(window, stage, [rival.result.tape for rival in rivals])
-    path = video.unused(out, f"{stage}_human_{ending['outcome']}", ".json")
+        rivals = []
+        if race:
+            from mariorl.evaluation import finding, measuring
+
+            options = {"pretrained": True, "stage": stage, "seed": seed, "episodes": 1}
+            rivals = list(measuring.play(*finding.team(None, options)))
+        tape, ending = keyboard.play(window, level, [rival.tape for rival in rivals])
+    path = video.unused(out, f"{level.name}_human_{ending['outcome']}", ".json")
     tape.save(path)
-    rate = FRAMES_PER_SECOND[stages.rom_of(stage)]
+    rate = level.frames_per_second
     print(f"You: {ending['outcome']} after {len(tape.buttons) / rate:.1f} seconds")
     for rival in rivals:
-        seconds = len(rival.result.tape.buttons) / rate
-        print(f"The agent: {rival.result.outcome} after {seconds:.1f} seconds")
+        seconds = len(rival.tape.buttons) / rate
+        print(f"The agent: {rival.outcome} after {seconds:.1f} seconds")
     print(f"To film it: {terminal.command('replay', path, '--out', path.with_suffix('.mp4'))}")

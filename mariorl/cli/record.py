@@ -3,15 +3,13 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
 from mariorl.cli import options as o
 from mariorl.cli import terminal
 from mariorl.errors import InputError
 
 
+@o.taking(o.PLAY)
 def record(
-    context: typer.Context,
     run: o.RunFolder = None,
     out: Annotated[Path, o.text("DIR", "Where videos and tapes go. Default: video/.")] = Path(
         "video"
@@ -23,7 +21,6 @@ def record(
     until_clear: Annotated[
         bool, o.flag("--until-clear", "Film only the first clear, in 100 tries or --episodes.")
     ] = False,
-    game: o.Game = False,
     gif: Annotated[bool, o.flag("--gif", "Write a GIF instead of an MP4.")] = False,
     mute: o.Mute = False,
     overlay: o.Overlay = False,
@@ -34,22 +31,13 @@ def record(
     scale: Annotated[
         str | None, o.text("N", "Enlarge N times. Default: 3, 2 for --game, 1 for a GIF.")
     ] = None,
-    checkpoint: o.Checkpoint = None,
-    pretrained: o.Pretrained = False,
-    obs: o.BundledObs = None,
-    stage: o.Stage = None,
-    seed: o.Seed = None,
-    engine: o.PlayEngine = None,
-    deterministic: o.Deterministic = False,
-    sticky: o.Sticky = None,
-    idle_frames: o.IdleFrames = None,
+    **options: Any,
 ) -> None:
     """Film an agent."""
     from mariorl import api
 
-    options = o.playing(context)
+    engine = options["engine"]
     options.update(episodes=episodes, episode=episode, until_clear=until_clear, overlay=overlay)
-    options.update(game=game)
     film: dict[str, Any] = {"out": out, "gif": gif, "mute": mute, "scale": scale, "ghosts": ghosts}
     unused = [key for key, value in options.items() if value and key not in ("stage", "engine")]
     if reel and unused:
@@ -57,12 +45,12 @@ def record(
         raise InputError(f"--reel chooses its own weights and episodes: leave out --{flag}")
     with terminal.progress() as progress:
         if reel:
-            videos = api.reel(run, stage=stage, engine=engine, progress=progress, **film)
+            videos = api.reel(run, stage=options["stage"], engine=engine, progress=progress, **film)
         else:
             videos = api.record(run, progress=progress, **film, **options)
     for video in videos:
         print(f"Wrote {video}")
-    if game:
+    if options["game"]:
         tape = videos[0].with_suffix(".json")
         print(f"To check the whole of it on bare nes-py: {terminal.command('replay', tape)}")
     elif not reel and (engine or "fast").strip().lower() == "fast":

@@ -20,17 +20,17 @@ def replay(
     """Play a tape and say how it ends."""
     from mariorl import files
     from mariorl.config import sources
-    from mariorl.config.settings import Protocol
+    from mariorl.config.game import Protocol
+    from mariorl.film.choices import RecordOptions
     from mariorl.game import tapes
     from mariorl.game.stages import GAME
-    from mariorl.show.choices import RecordOptions
 
     protocol = sources.checked(Protocol, {"engine": engine})
     loaded = tapes.load(files.expand_home(tape))
     if out:
         out = files.expand_home(out)
         files.check_output(out, ".mp4", ".gif")
-    is_game = loaded.stage == GAME
+    is_game = loaded.level == GAME
     if is_game and out and out.suffix.lower() == ".gif":
         raise InputError("a whole game is too long for a GIF: name an .mp4")
     from mariorl.envs.game_replay import GameReplay
@@ -39,7 +39,7 @@ def replay(
     playing = (GameReplay if is_game else Replay)(loaded, protocol.engine)
     with terminal.progress() as progress:
         if out:
-            from mariorl.show import video
+            from mariorl.film import video
 
             zoom = RecordOptions(gif=out.suffix.lower() == ".gif", game=is_game).zoom
             video.write(out, video.reporting(playing.film(), loaded, progress), zoom, mute)
@@ -50,7 +50,7 @@ def replay(
     if json:
         terminal.print_json(summary)
         return
-    print("{}: {outcome} after {frames:,} frames, at x={x}".format(loaded.stage, **summary))
+    print("{}: {outcome} after {frames:,} frames, at x={x}".format(loaded.level.name, **summary))
     if is_game:
         print(
             "It cleared {stages} of the 32 stages in order, with {deaths} deaths.".format(**summary)

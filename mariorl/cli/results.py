@@ -14,7 +14,7 @@ def _counts(counts: dict[str, int]) -> str:
 
 def _show_protocol(given: dict[str, Any]) -> None:
     from mariorl.config import sources
-    from mariorl.config.settings import Protocol
+    from mariorl.config.game import Protocol
 
     protocol = Protocol(**sources.normalised({k: given.get(k) for k in Protocol.model_fields}))
     changes = "; ".join(protocol.departures)

@@ -1,9 +1,7 @@
 """`mariorl train`."""
 
 from pathlib import Path
-from typing import Annotated
-
-import typer
+from typing import Annotated, Any
 
 from mariorl.cli import options as o
 from mariorl.cli import terminal
@@ -16,20 +14,8 @@ _ENDINGS = {
 }
 
 
+@o.taking(o.TRAINING)
 def train(
-    context: typer.Context,
-    stage: o.Stage = None,
-    preset: o.Preset = None,
-    config: o.Config = None,
-    assignments: o.Set = None,
-    engine: o.TrainEngine = None,
-    obs: o.Obs = None,
-    actions: o.Actions = None,
-    steps: o.Steps = None,
-    minutes: o.Minutes = None,
-    target: o.Target = None,
-    seed: o.Seed = None,
-    device: o.Device = None,
     run: Annotated[
         Path | None, o.text("DIR", "The run's folder. Default: a new one in ./runs.")
     ] = None,
@@ -42,6 +28,7 @@ def train(
     teachers: Annotated[
         str | None, o.text("DIR", "Distil a campaign's tile agents, or: pretrained.")
     ] = None,
+    **options: Any,
 ) -> int:
     """Train an agent."""
     from mariorl import api
@@ -49,7 +36,7 @@ def train(
     from mariorl.config import sources
     from mariorl.config.settings import Choices
 
-    values = o.training(context)
+    values = o.settings(options)
     sources.checked(Choices, values)  # so that no key is taken for one of the arguments below
     with watching() as watcher:
         done = api.train(

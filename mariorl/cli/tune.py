@@ -3,8 +3,6 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
 from mariorl.cli import options as o
 from mariorl.cli import terminal
 
@@ -21,29 +19,19 @@ def _verdict(best: dict[str, Any]) -> str:
     )
 
 
+@o.taking(o.TRAINING)
 def tune(
-    context: typer.Context,
-    stage: o.Stage = None,
     trials: Annotated[str | None, o.text("N", "How many runs to try. Default: 20.")] = None,
-    steps: Annotated[str | None, o.text("N", "Each trial's budget. Default: 1M.")] = None,
     run: Annotated[Path | None, o.text("DIR", "Where the trials go. Default: runs/tune.")] = None,
     scheduler: o.Scheduler = None,
-    target: o.Target = None,
-    obs: o.Obs = None,
-    actions: o.Actions = None,
-    engine: o.TrainEngine = None,
-    device: Annotated[str | None, o.text("D", "cpu (default), cuda or mps.")] = None,
-    seed: o.Seed = None,
-    preset: o.Preset = None,
-    config: o.Config = None,
-    assignments: o.Set = None,
+    **options: Any,
 ) -> int:
     """Search for settings that reach the target in fewer steps. Run it again to go on."""
     from mariorl import files
     from mariorl.campaign import tuning
     from mariorl.cli import jobs as display
 
-    search = tuning.Search(o.training(context), trials, files.expand_home(run or tuning.HOME))
+    search = tuning.Search(o.settings(options), trials, files.expand_home(run or tuning.HOME))
     try:
         with display.following(search.jobs) as show:
             best = search.run(scheduler, show)

@@ -1,6 +1,9 @@
 """The types of settings' values, each of which reads what people type and checks its range."""
 
 import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
@@ -52,9 +55,33 @@ Engine = Annotated[Literal["fast", "nespy"], Name]
 Observation = Annotated[Literal["pixels", "tiles"], Name]
 
 
+class Mark(Enum):
+    """What may be done with a setting."""
+
+    ADJUSTABLE = "It may change when a run resumes."
+    INHERITED = "A run that starts from another's weights takes it from that run, unless told."
+    INCIDENTAL = "It defines no experiment."
+
+
+ADJUSTABLE, INHERITED, INCIDENTAL = Mark
+
+
+@dataclass(frozen=True)
+class Needs:
+    """A condition on a run's settings, without which one of them has no effect."""
+
+    text: str
+    is_met: Callable[[Any], bool]
+
+
 class Model(BaseModel):
     """Settings cannot change once checked, and an unknown key is a mistake."""
 
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
     )
+
+    @classmethod
+    def marked(cls, mark: "Mark") -> set[str]:
+        """The settings that carry a mark."""
+        return {key for key, field in cls.model_fields.items() if mark in field.metadata}

@@ -11,9 +11,11 @@ from pydantic import ValidationError
 
 from mariorl import files, machine
 from mariorl.config.fields import Model
-from mariorl.config.settings import Choices, GameSettings, Settings
+from mariorl.config.game import GameSettings
+from mariorl.config.recipe import PatientReward
+from mariorl.config.settings import Choices, Settings
 from mariorl.errors import InputError, quoted
-from mariorl.game import actions
+from mariorl.game import stages
 
 MAX_BYTES = 100_000
 PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.toml"))}
@@ -34,8 +36,6 @@ _FROM_PIXELS = {"learning_rate": 1e-3, "batch_size": 256, "n_epochs": 2}
 _FROM_TEACHERS = {"n_envs": 512, "learning_rate": 3e-3}
 _TEACHERS_STEPS = 2_000_000  # for each stage
 _FEW_STAGES, _EPISODES_OF_MANY_STAGES, _WIDTH_FOR_MANY_STAGES = 4, 5, 384
-# With no route to practise on, an agent that is hardly paid for haste learns to stand still.
-_HASTE = {"progress_reward", "clear_reward", "waiting_cost", "gamma"}
 # Its steps are few and dear, so each is used more.
 _ON_NESPY = {"learning_rate": 1e-3, "batch_size": 128, "n_epochs": 4}
 
@@ -72,7 +72,7 @@ def assignments(pairs: Iterable[str]) -> dict[str, Any]:
     return normalised(values)
 
 
-def given(preset: str | None, file: Path | None, flags: Values) -> dict[str, Any]:
+def given(preset: str | None, file: Path | str | None, flags: Values) -> dict[str, Any]:
     """All that the user asked for, with later sources winning."""
     name = (preset or "").strip().lower()
     if preset is not None and name not in PRESETS:
@@ -80,7 +80,7 @@ def given(preset: str | None, file: Path | None, flags: Values) -> dict[str, Any
     values: dict[str, Any] = {}
     for layer in (
         read(PRESETS[name]) if name else {},
-        read(file) if file else {},
+        read(files.expand_home(file)) if file else {},
         normalised(flags),
     ):
         if (
@@ -121,9 +121,9 @@ def checked[M: Model](model: type[M], values: Values) -> M:
 def game(values: Values) -> GameSettings:
     """A game's settings, with actions that can finish its stages."""
     values = normalised(values)
-    usual = actions.default_set(checked(GameSettings, values).stages)
+    usual = stages.default_actions(checked(GameSettings, values).levels)
     settings = checked(GameSettings, {"actions": usual} | values)
-    actions.check_set(settings.actions, settings.stages)
+    stages.check_actions(settings.actions, settings.levels)
     return settings
 
 
@@ -135,7 +135,7 @@ def resolve(values: Values) -> Settings:
     # bring more steps to each update and never make one take longer.
     scale = min(max(threads * _GAMES_PER_THREAD // usual.n_envs, 1), _MOST_SCALE) if is_fast else 1
     defaults: dict[str, Any] = {
-        "actions": actions.default_set(asked.stages),
+        "actions": stages.default_actions(asked.levels),
         "route": is_fast,
         "teacher": is_fast and asked.obs == "pixels" and asked.teacher and not is_frozen,
         "n_envs": scale * usual.n_envs if is_fast else min(max(2 * threads, 8), 64),
@@ -146,7 +146,7 @@ def resolve(values: Values) -> Settings:
             defaults["screen"] = "foveated"
     elif asked.obs == "pixels":
         defaults |= _FROM_PIXELS
-    if len(asked.stages) > _FEW_STAGES:
+    if len(asked.levels) > _FEW_STAGES:
         defaults["eval_episodes"] = _EPISODES_OF_MANY_STAGES
         if (
             values.get("screen", defaults.get("screen")) == "foveated"
@@ -155,11 +155,12 @@ def resolve(values: Values) -> Settings:
             defaults["width"] = _WIDTH_FOR_MANY_STAGES
     if is_frozen:
         defaults |= _FROM_TEACHERS | {
-            "steps": None if asked.minutes else _TEACHERS_STEPS * len(asked.stages)
+            "steps": None if asked.minutes else _TEACHERS_STEPS * len(asked.levels)
         }
         scale = 1
     if asked.reward == "progress" and not (is_fast and asked.route):
-        defaults |= GameSettings().model_dump(include=_HASTE)
+        # With no route to practise on, an agent that is hardly paid for haste stands still.
+        defaults |= GameSettings().model_dump(include=set(PatientReward.model_fields))
     if not is_fast:
         defaults |= _ON_NESPY
     rollout = asked.n_steps * (asked.n_envs if "n_envs" in values else defaults["n_envs"])

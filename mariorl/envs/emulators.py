@@ -8,8 +8,10 @@ import numpy as np
 
 from mariorl.game import frames
 from mariorl.game import ram as at
+from mariorl.game.areas import STAGES_PER_WORLD
+from mariorl.game.level import Level
 from mariorl.game.rom import FIRST_GAME, FRAMES_PER_SECOND
-from mariorl.game.stages import rom_of
+from mariorl.game.stages import GAME
 from mariorl.nes import apu
 from mariorl.nes.canvas import RGB, canvases
 from mariorl.nes.console import power_on
@@ -44,12 +46,12 @@ class Emulator(Protocol):
 class FastEmulator:
     """An `Emulator` on a copy of one of our consoles. It first runs a frame, to draw it."""
 
-    def __init__(self, console: Any, rom: int, drawing: bool = True) -> None:
+    def __init__(self, console: Any, level: Level, drawing: bool = True) -> None:
         consoles, self._canvases, self._apu = np.array([console]), canvases(), records(apu.Apu)[0]
         self._canvases["drawing"] = drawing
-        self._apu["standard"] = apu.PAL if rom == FIRST_GAME else apu.NTSC
-        self.console, self._silence = consoles[0], SILENCES[rom]
-        self._machine = self.console, frames.cartridge(int(rom)), self._canvases[0]
+        self._apu["standard"] = apu.PAL if level.rom == FIRST_GAME else apu.NTSC
+        self.console, self._silence = consoles[0], SILENCES[level.rom]
+        self._machine = self.console, frames.cartridge(level.image), self._canvases[0]
         self.ram: Array = consoles["ram"][0]
         self.film: Film | None = None
         self._begin()
@@ -86,7 +88,7 @@ class BareFastEmulator(FastEmulator):
     """The first game from power-on, with no frame hidden and no write to RAM."""
 
     def __init__(self, drawing: bool) -> None:
-        super().__init__(power_on(np.array([frames.cartridge()]))[0], FIRST_GAME, drawing)
+        super().__init__(power_on(np.array([frames.cartridge(GAME.image)]))[0], GAME, drawing)
 
     def _begin(self) -> None:
         self._canvases["latching"], self._canvases["latched_pixels"] = True, _BLACK
@@ -108,10 +110,10 @@ def _observed_env_class() -> Any:
     class ObservedEnv(SuperMarioBrosEnv):  # type: ignore[misc]
         """The package runs cutscenes inside `step`, and only these two methods see each frame."""
 
-        def __init__(self, stage: str, on_frame: Callable[[], None]) -> None:
+        def __init__(self, level: Level, on_frame: Callable[[], None]) -> None:
             self._on_frame = on_frame
-            target = tuple(map(int, stage.removeprefix("L").split("-")))
-            super().__init__(lost_levels=rom_of(stage) != FIRST_GAME, target=target)
+            world, number = divmod(level.place, STAGES_PER_WORLD)
+            super().__init__(lost_levels=level.rom != FIRST_GAME, target=(world + 1, number + 1))
 
         def _frame_advance(self, action: int) -> None:
             super()._frame_advance(action)
@@ -127,10 +129,10 @@ def _observed_env_class() -> Any:
 class NesPyEmulator:
     """An `Emulator` on gym-super-mario-bros, which has no sound."""
 
-    def __init__(self, stage: str) -> None:
-        self.stage = stage
+    def __init__(self, level: Level) -> None:
+        self.level = level
         self.film: Film | None = None
-        self._env = _observed_env_class()(stage, self._after_frame)
+        self._env = _observed_env_class()(level, self._after_frame)
         self.ram: Array = self._env.ram
         self.reset()
 
@@ -140,7 +142,7 @@ class NesPyEmulator:
 
     def _after_frame(self) -> None:
         if self.film is not None:
-            self.film.append((self.screen().copy(), SILENCES[rom_of(self.stage)]))
+            self.film.append((self.screen().copy(), SILENCES[self.level.rom]))
 
     def step(self, buttons: int) -> None:
         self._env.step(buttons)

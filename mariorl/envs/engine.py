@@ -1,17 +1,19 @@
 """The fast engine: it steps many games into buffers that its caller owns."""
 
 import time
+from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numba
 import numpy as np
 
 from mariorl import machine
-from mariorl.config.settings import GameSettings
+from mariorl.config.game import GameSettings
+from mariorl.config.recipe import VariedStarts
 from mariorl.envs import kernels, observations
-from mariorl.envs.episodes import NO_WAYPOINTS, StartTable, rules_of
+from mariorl.envs.episodes import NO_WAYPOINTS, Result, Start, StartTable, rules_of, true_starts
 from mariorl.game import frames, tiles
-from mariorl.game.stages import rom_of
 from mariorl.nes.jit import records
 from mariorl.nes.state import RAM_BYTES, Array
 
@@ -43,23 +45,57 @@ class Buffers(NamedTuple):
 class Engine:
     """Many games on our own console. Python runs once a step, however many of them end."""
 
-    def __init__(self, settings: GameSettings, games: int, waypoints: Array = NO_WAYPOINTS) -> None:
-        self._settings, self._buttons = settings, np.array(settings.buttons)
+    layout: type = kernels.Slot
+
+    def __init__(
+        self, settings: GameSettings, games: int, waypoints: Array = NO_WAYPOINTS,
+        varied: VariedStarts | None = None,
+    ) -> None:  # fmt: skip
+        self.settings, self.levels = settings, settings.levels
+        self._buttons = np.array(settings.buttons)
         self._threads = min(machine.threads(), numba.config.NUMBA_NUM_THREADS, games)
         if self._threads > 1:  # a container may have far fewer cores than Numba counts
             numba.set_num_threads(min(machine.threads(), numba.config.NUMBA_NUM_THREADS))
         self._canvases = observations.canvases_for(settings, self._threads)
-        self._roms = set(map(rom_of, settings.stages))
-        self._rules, self._waypoints = rules_of(settings), waypoints
+        self._rules, self._waypoints = rules_of(settings, varied), waypoints
         self._screens = observations.screens_for(settings, games)
-        self.slots: Any = records(kernels.Slot, games)
-        """The live `kernels.Slot` records."""
+        self.slots: Any = records(self.layout, games)
+        """The live records of the games."""
         self.kernel_seconds = 0.0
         """The time spent inside the kernel so far."""
+
+    @cached_property
+    def _shelf(self) -> tuple[Array, Array]:
+        """The index of each level's cartridge, and the cartridges."""
+        images = list(dict.fromkeys(level.image for level in self.levels))
+        indices = [images.index(level.image) for level in self.levels]
+        return np.array(indices), np.array([frames.cartridge(image) for image in images])
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A cartridge's machine code holds in one process only."""
+        return {key: value for key, value in vars(self).items() if key != "_shelf"}
 
     def ram(self) -> Array:
         """A copy of each game's 2 KB of RAM."""
         return np.array(self.slots["game"]["console"]["ram"])
+
+    def table(self, starts: Mapping[int, Start]) -> StartTable:
+        """A table with one start for each of some games."""
+        choices, seeds = np.zeros((2, len(self.slots), 1), np.int64)
+        for game, start in starts.items():
+            choices[game], seeds[game] = self.levels.index(start.level), start.seed
+        return StartTable(self._true_starts, choices, seeds)
+
+    @cached_property
+    def _true_starts(self) -> Array:
+        return true_starts(self.levels)
+
+    def result(self, game: int, start: Start) -> Result:
+        """How a game's episode ended."""
+        slot = self.slots[game]
+        totals, tape = slot["totals"], slot["tape"][: slot["taped"]].tobytes()
+        counts = float(totals["reward"]), int(totals["steps"]), int(totals["idle_frames"])
+        return Result.of(start, slot["game"]["episode"], *counts, tape)
 
     def restart(self, which: Array, starts: StartTable, out: Buffers) -> None:
         """Drop the episodes of the games in a mask, and begin their next ones."""
@@ -76,12 +112,16 @@ class Engine:
     def _run(self, orders: Array, starts: StartTable, out: Buffers) -> None:
         draws = out.frames.shape[1] > 0
         pictures = self._screens if draws and self._screens.size else out.frames
-        world = frames.cartridges(self._roms), self._canvases, self._rules, self._waypoints
-        kernel = kernels.step if self._threads > 1 else kernels.step_alone
         began = time.perf_counter()
-        kernel(self.slots, orders, world, starts[:], (out.steps, out.tiles, pictures, out.rams))
+        held = self._play(orders, starts, (out.steps, out.tiles, pictures, out.rams))
         self.kernel_seconds += time.perf_counter() - began
         if draws:
             changed = np.flatnonzero((orders != kernels.SKIP) & self.slots["playing"])
-            held = self.slots["game"]["episode"]["buttons"]
-            observations.finish_frames(self._settings, pictures, held, changed, out.frames)
+            observations.finish_frames(self.settings, pictures, held, changed, out.frames)
+
+    def _play(self, orders: Array, starts: StartTable, out: kernels.Outputs) -> Any:
+        """Run the kernel; returns the buttons that each game then holds."""
+        kernel = kernels.step if self._threads > 1 else kernels.step_alone
+        world = *self._shelf, self._canvases, self._rules, self._waypoints
+        kernel(self.slots, orders, world, starts[:], out)
+        return self.slots["game"]["episode"]["buttons"]

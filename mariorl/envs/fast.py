@@ -1,5 +1,7 @@
 """The fast engine as an SB3 `VecEnv`, with an `info` and a tape for each episode that ends."""
 
+from collections.abc import Iterable
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,16 +14,18 @@ from stable_baselines3.common.vec_env.base_vec_env import (
     tile_images,
 )
 
-from mariorl.config.settings import GameSettings
+from mariorl.config.game import GameSettings
 from mariorl.envs import observations
 from mariorl.envs.emulators import FastEmulator
 from mariorl.envs.engine import Buffers, Engine
-from mariorl.envs.episodes import NO_STARTS, EpisodeSampler, Result, Start, StartTable
+from mariorl.envs.episodes import NO_STARTS, NextStart, Start, reseed
 from mariorl.envs.observations import STACK
-from mariorl.envs.viewer import RENDER_MODES, Viewer
-from mariorl.errors import InputError
+from mariorl.envs.stacking import FrameRing
+from mariorl.errors import InputError, quoted
 from mariorl.game.outcomes import UNFINISHED
 from mariorl.nes.state import Array
+
+RENDER_MODES = ["rgb_array", "human"]
 
 
 @dataclass(frozen=True)
@@ -30,31 +34,31 @@ class GamesState:
 
     settings: GameSettings
     slots: Array
-    observations: Array
-    starts: dict[int, Start]
+    parts: dict[str, Any]
 
 
 class FastVecEnv(VecEnv):
-    """Many games on our own console. Our PPO steps `engine` itself, into its rollout."""
+    """An engine's games. Training steps `engine` itself, into its rollout."""
 
-    def __init__(
-        self, settings: GameSettings, games: int, sampler: EpisodeSampler,
-        render_mode: str | None = None,
-    ) -> None:  # fmt: skip
-        self.settings, self.sampler, self.render_mode = settings, sampler, render_mode
-        self._viewer = Viewer()
-        self.engine = Engine(settings, games, sampler.waypoints)
-        self._draws = settings.obs == "pixels"
-        side = observations.side(settings) * self._draws
-        self._out = Buffers.allocate(games, not self._draws, side)
-        self._stacks = np.zeros((games, STACK, side, side), np.uint8)
+    _window: Any = None
+    under_way = 0.0
+    """How many episodes' worth the unfinished ones have played, where they are long."""
+
+    def __init__(self, engine: Engine, starts: NextStart, render_mode: str | None = None) -> None:
+        if render_mode not in (None, *RENDER_MODES):
+            raise InputError(f"unknown render_mode {quoted(render_mode)}: use rgb_array or human")
+        self.engine, self.settings, self.render_mode = engine, engine.settings, render_mode
+        self._next_start, games = starts, len(engine.slots)
+        self._draws = self.settings.obs == "pixels"
+        self._out = Buffers.allocate(games, not self._draws)
+        self._ring = FrameRing(STACK, games, observations.side(self.settings) * self._draws)
+        self._time, self._actions = 0, np.zeros(games, int)
         self._starts: dict[int, Start] = {}
-        self._actions = np.zeros(games, int)
-        actions = spaces.Discrete(len(settings.buttons))
-        super().__init__(games, observations.space(settings), actions)
+        actions = spaces.Discrete(len(self.settings.buttons))
+        super().__init__(games, observations.space(self.settings), actions)
         self.metadata: dict[str, Any] = {
             "render_modes": RENDER_MODES,
-            "render_fps": settings.steps_per_second,
+            "render_fps": self.settings.steps_per_second,
         }
 
     def ram(self) -> Array:
@@ -62,40 +66,47 @@ class FastVecEnv(VecEnv):
         return self.engine.ram()
 
     def get_state(self) -> GamesState:
-        """The games as they stand, for `set_state`."""
-        slots, seen = self.engine.slots.copy(), self._observations().copy()
-        return GamesState(self.settings, slots, seen, dict(self._starts))
+        """The games as they stand, and the episodes to come, for `set_state`."""
+        parts = {
+            key: vars(self)[key] for key in ("_out", "_ring", "_time", "_starts", "_next_start")
+        }
+        return GamesState(self.settings, self.engine.slots.copy(), deepcopy(parts))
 
     def set_state(self, state: GamesState) -> Array:
         """Go back to a saved moment, luck included; returns its observations."""
         if (state.settings, len(state.slots)) != (self.settings, self.num_envs):
             raise InputError("this state was saved with other settings: use the same ones")
-        self.engine.slots[:], self._starts = state.slots, dict(state.starts)
-        if self._draws:
-            self._stacks = state.observations.copy()
-        else:
-            self._out.tiles[:] = state.observations
+        self.engine.slots[:] = state.slots
+        vars(self).update(deepcopy(state.parts))
         return self._observations()
 
     def get_images(self) -> list[Array]:
         """Each game's screen in colour, one frame on."""
-        games = self.engine.slots["game"]
-        return [FastEmulator(game["console"], game["episode"]["rom"]).screen() for game in games]
+        games, levels = self.engine.slots["game"], self.settings.levels
+        return [
+            FastEmulator(game["console"], levels[game["episode"]["level"]]).screen()
+            for game in games
+        ]
 
     def render(self, mode: str | None = None) -> Array | None:
         """SB3 would show a window with OpenCV, whose headless build has none."""
         if (mode or self.render_mode) != "human":
             return super().render(mode)
-        self._viewer.show(tile_images(self.get_images()), self.settings.steps_per_second)
+        from mariorl.envs.window import Window
+
+        self._window = self._window or Window(mute=True, may_be_unseen=True)
+        self._window.draw(tile_images(self.get_images()), "mariorl", self.settings.steps_per_second)
         return None
 
     def reset(self) -> Array:
-        if self._seeds[0] is not None:
-            self.sampler.random = np.random.default_rng(self._seeds[0])
-            self._reset_seeds()
-        self.engine.slots["playing"] = False
-        self._stacks = np.zeros_like(self._stacks)
-        self._begin(list(range(self.num_envs)))
+        reseed(self._next_start, self._seeds[0])
+        self._reset_seeds()
+        return self.begin(self._next_start)
+
+    def begin(self, starts: NextStart) -> Array:
+        """Drop every game's episode, and begin one from `starts`."""
+        self.engine.slots["playing"], self._starts = False, {}
+        self._begin(range(self.num_envs), starts)
         return self._observations()
 
     def step_async(self, actions: Array) -> None:
@@ -104,44 +115,39 @@ class FastVecEnv(VecEnv):
     def step_wait(self) -> VecEnvStepReturn:
         steps = self._out.steps
         steps["reward"], steps["outcome"] = 0, UNFINISHED  # an idle game writes nothing
-        self.engine.step(self._actions, NO_STARTS, self._out)
+        self._time += 1
+        self.engine.step(self._actions, NO_STARTS, self._buffers())
         rewards, dones = steps["reward"].astype(np.float32), steps["outcome"] != UNFINISHED
-        if self._draws:
-            # A new array each step, since SB3 stores an observation only after the next one.
-            self._stacks = np.concatenate((self._stacks[:, 1:], self._out.frames[:, None]), axis=1)
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         ended = np.flatnonzero(dones).tolist()
         for game in ended:
-            infos[game] = self._finish(game)
-        self._begin(ended)
+            infos[game] |= self.engine.result(game, self._starts.pop(game)).info()
+            last = self._observations(np.array([game]))[0]
+            # The last step draws nothing, so the frame before it stands in.
+            infos[game]["terminal_observation"] = last[[0, 1, 2, 2]] if last.ndim == 3 else last
+        self._begin(ended, self._next_start)
         return self._observations(), rewards, dones, infos
 
-    def _observations(self) -> Array:
-        return self._stacks if self._draws else self._out.tiles.copy()
+    def _buffers(self) -> Buffers:
+        return self._out._replace(frames=self._ring.at(self._time))
 
-    def _finish(self, game: int) -> dict[str, Any]:
-        slot = self.engine.slots[game]
-        totals, tape = slot["totals"], slot["tape"][: slot["taped"]].tobytes()
-        counts = float(totals["reward"]), int(totals["steps"]), int(totals["idle_frames"])
-        result = Result.of(self._starts.pop(game), slot["game"]["episode"], *counts, tape)
-        self.sampler.record(game, result)
-        # The last step draws nothing, so the frame before it stands in.
-        last = self._stacks[game, [0, 1, 2, 2]] if self._draws else self._out.tiles[game].copy()
-        return result.info() | {"terminal_observation": last}
+    def _observations(self, games: Array | None = None) -> Array:
+        """A new array each time, since SB3 stores an observation only after the next one."""
+        games = np.arange(self.num_envs) if games is None else games
+        return self._stacks(games) if self._draws else self._out.tiles[games]
 
-    def _begin(self, games: list[int]) -> None:
-        starts = {game: start for game in games if (start := self.sampler.sample(game))}
-        if not starts:
-            return
-        self._starts |= starts
-        which = np.isin(np.arange(self.num_envs), list(starts))
-        self.engine.restart(which, StartTable.of(starts, self.num_envs), self._out)
-        if self._draws:
-            self._stacks[which] = 0
-            self._stacks[which, -1] = self._out.frames[which]
+    def _stacks(self, games: Array) -> Array:
+        return self._ring.stacks(self._time, games, self._out.steps["age"][games])
+
+    def _begin(self, games: Iterable[int], source: NextStart) -> None:
+        if starts := {game: start for game in games if (start := source(game))}:
+            self._starts |= starts
+            which = np.isin(np.arange(self.num_envs), list(starts))
+            self.engine.restart(which, self.engine.table(starts), self._buffers())
 
     def close(self) -> None:
-        self._viewer.close()
+        if self._window:
+            self._window = self._window.close()
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         return [getattr(self, attr_name) for _ in self._get_indices(indices)]

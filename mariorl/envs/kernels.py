@@ -55,16 +55,17 @@ class Step:
     reward: float
     # Of the observation that follows this step, which after an ending is a new episode's:
     age: int  # steps since the episode's start
-    seen_stage: int
+    seen_level: int
     is_practice: bool
     outcome: int
-    stage: int
+    level: int
     progress: int
     totals: Totals
 
 
 type Machine = tuple[Cartridge, Canvas, Rules, Array]  # the array holds waypoints
-type World = tuple[Array, Array, Array, Array]  # the same as arrays, with a canvas for each thread
+# The same as arrays, with a canvas for each thread, after the index of each level's cartridge.
+type World = tuple[Array, Array, Array, Array, Array]
 type Starts = tuple[Array, Array, Array]  # as in `episodes.StartTable`
 type Outputs = tuple[Array, Array, Array, Array]  # as in `engine.Buffers`
 
@@ -149,7 +150,7 @@ def _play_step(slot: Slot, buttons: int, machine: Machine, step: Step, picture: 
     slot.totals.reward += step.reward
     step.outcome = episode.outcome
     if episode.outcome != UNFINISHED:
-        step.stage, step.progress, slot.playing = episode.stage, episode.progress, False
+        step.level, step.progress, slot.playing = episode.level, episode.progress, False
         copy(step.totals, slot.totals)
 
 
@@ -158,7 +159,7 @@ def _step_share(
     thread: int, slots: Array, orders: Array, world: World, starts: Starts, out: Outputs
 ) -> None:
     """Step one thread's share of the games."""
-    cartridges, canvases, rules, waypoints = world
+    roms, cartridges, canvases, rules, waypoints = world
     snapshots, choices, seeds = starts
     steps, grids, pictures, rams = out
     for index in range(thread, len(slots), len(canvases)):
@@ -166,7 +167,8 @@ def _step_share(
         if order == SKIP or not (slot.playing or order == RESTART):
             continue
         if order != RESTART:
-            machine = cartridges[slot.game.episode.rom], canvases[thread], rules[0], waypoints
+            cartridge = cartridges[roms[slot.game.episode.level]]
+            machine = cartridge, canvases[thread], rules[0], waypoints
             _play_step(slot, order, machine, steps[index], pictures[index])
             for address in range(rams.shape[1]):
                 rams[index, address] = slot.game.console.ram[address]
@@ -176,10 +178,15 @@ def _step_share(
             snapshot, seed = snapshots[choices[index, column]], seeds[index, column]
             # A game that goes round its row of starts must not repeat its luck.
             luck = seed + number // choices.shape[1] if choices.shape[1] > 1 else seed
-            machine = cartridges[snapshot.episode.rom], canvases[thread], rules[0], waypoints
+            machine = (
+                cartridges[roms[snapshot.episode.level]],
+                canvases[thread],
+                rules[0],
+                waypoints,
+            )
             _start(slot, snapshot, luck, machine, pictures[index])
         step = steps[index]
-        step.age, step.seen_stage = slot.totals.steps, slot.game.episode.stage
+        step.age, step.seen_level = slot.totals.steps, slot.game.episode.level
         step.is_practice = not slot.totals.true_start
         if slot.playing and grids.shape[1]:
             game = slot.game
@@ -195,13 +202,13 @@ def step_alone(slots: Array, orders: Array, world: World, starts: Starts, out: O
 @parallel_kernel
 def step(slots: Array, orders: Array, world: World, starts: Starts, out: Outputs) -> None:
     """Carry out an order in each game, with a thread for each canvas."""
-    cartridges, canvases, rules, waypoints = world
+    roms, cartridges, canvases, rules, waypoints = world
     snapshots, choices, seeds = starts
     steps, grids, pictures, rams = out
     for thread in prange(len(canvases)):
         _step_share(
             np.int64(thread), slots, orders,  # type: ignore[arg-type]
-            (cartridges, canvases, rules, waypoints),
+            (roms, cartridges, canvases, rules, waypoints),
             (snapshots, choices, seeds), (steps, grids, pictures, rams),
         )  # fmt: skip
 

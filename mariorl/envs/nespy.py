@@ -15,10 +15,10 @@ from stable_baselines3.common.vec_env import SubprocVecEnv, VecEnv, VecFrameStac
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepReturn
 
 from mariorl import machine
-from mariorl.config.settings import GameSettings
+from mariorl.config.game import GameSettings
 from mariorl.envs import observations
 from mariorl.envs.emulators import NesPyEmulator
-from mariorl.envs.episodes import NO_WAYPOINTS, EpisodeSampler, Result, Start, rules_of
+from mariorl.envs.episodes import NO_WAYPOINTS, NextStart, Result, Start, reseed, rules_of
 from mariorl.envs.observations import STACK
 from mariorl.errors import RunError
 from mariorl.game import foveation, tiles
@@ -55,8 +55,8 @@ class RuledGame(gymnasium.Env[Array, np.int64]):
 
     def begin(self, start: Start) -> Array:
         """Start an episode; returns its first observation."""
-        if self._emulator is None or self._emulator.stage != start.stage:
-            self._emulator = NesPyEmulator(start.stage)
+        if self._emulator is None or self._emulator.level != start.level:
+            self._emulator = NesPyEmulator(start.level)
         self._emulator.reset()
         self.ram, self._start = self._emulator.ram, start
         self._episode, self._tracks = records(Episode)[0], records(tiles.Tracks)[0]
@@ -80,7 +80,7 @@ class RuledGame(gymnasium.Env[Array, np.int64]):
             if self._episode["outcome"] != UNFINISHED:
                 totals = self._total + reward, self._steps, self._idle
                 result = Result.of(self._start, self._episode, *totals, bytes(self._tape))
-                return self._observation, reward, True, False, {"result": result}
+                return self._observation, reward, True, False, result.info()
             if frames_left <= 1 + self._settings.max_pool:
                 samples.append(self._sample())
         self._total += reward
@@ -128,8 +128,10 @@ def _kill(processes: list[Any]) -> None:
 class NesPyVecEnv(SubprocVecEnv):
     """A process for each game. It neither hangs nor hides a dead worker."""
 
-    def __init__(self, settings: GameSettings, games: int, sampler: EpisodeSampler) -> None:
-        self.sampler = sampler
+    under_way = 0.0
+
+    def __init__(self, settings: GameSettings, games: int, starts: NextStart) -> None:
+        self.settings, self._next_start = settings, starts
         multiprocessing.set_forkserver_preload([__name__])  # or each worker imports torch anew
         with self._watching():
             super().__init__([partial(_worker_game, settings) for _ in range(games)])
@@ -149,8 +151,7 @@ class NesPyVecEnv(SubprocVecEnv):
         return np.stack(self.get_attr("ram"))
 
     def reset(self) -> VecEnvObs:
-        if self._seeds[0] is not None:
-            self.sampler.random = np.random.default_rng(self._seeds[0])
+        reseed(self._next_start, self._seeds[0])
         with self._watching():
             first = super().reset()
             for game in range(self.num_envs):
@@ -165,14 +166,11 @@ class NesPyVecEnv(SubprocVecEnv):
         with self._watching():
             latest, rewards, dones, infos = super().step_wait()
             for game in np.flatnonzero(dones).tolist():
-                result = infos[game].pop("result")
-                infos[game].update(result.info())
-                self.sampler.record(game, result)
                 self._begin(game, latest)
         return latest, rewards.astype(np.float32), dones, infos
 
     def _begin(self, game: int, latest: Any) -> None:
-        if (start := self.sampler.sample(game)) is not None:
+        if (start := self._next_start(game)) is not None:
             (latest[game],) = self.env_method("begin", start, indices=game)
 
     def close(self) -> None:
@@ -180,7 +178,7 @@ class NesPyVecEnv(SubprocVecEnv):
         self.closed = True
 
 
-def make(settings: GameSettings, games: int, sampler: EpisodeSampler) -> VecEnv:
+def make(settings: GameSettings, games: int, starts: NextStart) -> VecEnv:
     """The whole pipeline, in order."""
-    env = NesPyVecEnv(settings, games, sampler)
+    env = NesPyVecEnv(settings, games, starts)
     return env if settings.obs == "tiles" else VecTransposeImage(VecFrameStack(env, STACK))

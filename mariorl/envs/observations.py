@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from gymnasium import spaces
 
-from mariorl.config.settings import GameSettings
+from mariorl.config.game import GameSettings
 from mariorl.game import foveation, tiles
 from mariorl.game.actions import DOWN, LEFT, RIGHT, A, B
 from mariorl.nes.canvas import ALL_COLUMNS, ALL_LINES, RGB, canvases

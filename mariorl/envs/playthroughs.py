@@ -4,22 +4,33 @@ An agent sees the picture and the RAM that the console latches at vertical blank
 first 7,500 frames those are what a frame's end shows too, so it sees what it was trained on.
 """
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 
-from mariorl.config.settings import GameSettings
+from mariorl.config.game import GameSettings
 from mariorl.envs import observations
-from mariorl.envs.episodes import NO_WAYPOINTS, rules_of
-from mariorl.envs.kernels import SKIP, make_picture
+from mariorl.envs.engine import Buffers, Engine
+from mariorl.envs.episodes import (
+    NO_WAYPOINTS,
+    NextStart,
+    Result,
+    Start,
+    StartTable,
+)
+from mariorl.envs.fast import FastVecEnv
+from mariorl.envs.kernels import SKIP, Outputs, make_picture
 from mariorl.envs.observations import STACK
 from mariorl.game import foveation, frames, playthrough, tiles
 from mariorl.game import ram as at
 from mariorl.game import rules as game_rules
 from mariorl.game.actions import START
+from mariorl.game.areas import STAGES_PER_GAME
 from mariorl.game.episode import Episode, Rules
-from mariorl.game.outcomes import MAX_GAME_FRAMES, UNFINISHED
+from mariorl.game.outcomes import MAX_GAME_FRAMES, OUTCOMES, UNFINISHED
 from mariorl.game.playthrough import Playthrough
+from mariorl.game.stages import GAME
+from mariorl.game.tapes import Tape
 from mariorl.nes.console import power_on, run_frame
 from mariorl.nes.jit import inline, kernel, records, subroutine
 from mariorl.nes.state import Array, Canvas, Cartridge, Console
@@ -36,8 +47,9 @@ class Slot:
     episode: Episode  # the present life in the present stage
     tracks: tiles.Tracks
     gaze: foveation.Gaze
+    playing: bool
     start_frame: int
-    is_new_life: bool  # whether the last observation is the first of an episode
+    age: int  # steps since that life began
     last_held: int
     reward: float
     progress: int
@@ -70,7 +82,7 @@ def _wait_for_control(slot: Slot, cartridge: Cartridge, canvas: Canvas) -> None:
 @inline
 def _begin_life(slot: Slot, ram: Array) -> None:
     episode = slot.episode
-    episode.outcome = episode.frames = episode.frames_waited = episode.buttons = 0
+    slot.age = episode.outcome = episode.frames = episode.frames_waited = episode.buttons = 0
     for area in range(at.AREAS):
         episode.furthest[area] = 0
     game_rules.begin(ram, episode)
@@ -99,8 +111,8 @@ def _play_step(
             slot.progress += episode.progress - before
     has_waited = not at.has_control(ram)
     _wait_for_control(slot, cartridge, canvas)
-    slot.is_new_life = has_waited and (episode.outcome != UNFINISHED or not episode.frames)
-    if slot.is_new_life:
+    slot.age += 1
+    if has_waited and (episode.outcome != UNFINISHED or not episode.frames):
         _begin_life(slot, ram)
     over_last = rules.max_pool and not has_waited
     make_picture(canvas.latched_pixels, rules, episode.buttons, slot.gaze, picture, over_last)
@@ -109,47 +121,66 @@ def _play_step(
 @kernel
 def _step(
     slots: Array, orders: Array, cartridge: Cartridge, canvases: Array, rules: Rules,
-    waypoints: Array, grids: Array, pictures: Array,
+    waypoints: Array, out: Outputs,
 ) -> None:  # fmt: skip
+    steps, grids, pictures, _ = out
     for index in range(len(slots)):
-        slot, canvas = slots[index], canvases[index]
-        if orders[index] != SKIP:
-            _play_step(slot, orders[index], cartridge, canvas, rules, (waypoints, pictures[index]))
+        slot, canvas, order = slots[index], canvases[index], orders[index]
+        if slot.playing and order != SKIP:
+            _play_step(slot, max(order, 0), cartridge, canvas, rules, (waypoints, pictures[index]))
             tiles.observe(canvas.latched_ram, slot.episode.buttons, slot.tracks, grids[index])
+            step, slot.playing = steps[index], slot.game.outcome == UNFINISHED
+            step.age, step.outcome, step.seen_level = slot.age, slot.game.outcome, slot.game.stages
 
 
-class Playthroughs:
-    """Some games, each stepped from one moment at which Mario has control to the next."""
+class Playthroughs(Engine):
+    """An engine whose episode is the game. A step lasts until Mario next has control."""
 
-    def __init__(self, settings: GameSettings, seeds: list[int]) -> None:
-        """Tiles are always made. Frames are too, if the settings' `obs` is pixels."""
-        games, side = len(seeds), observations.side(settings) * (settings.obs == "pixels")
-        self._settings = settings
-        self._rules = rules_of(settings.model_copy(update={"patience": None}))[0]
+    layout = Slot
+
+    def __init__(self, settings: GameSettings, games: int) -> None:
+        super().__init__(settings.model_copy(update={"patience": None}), games)
         self._canvases = observations.canvases_for(settings, games)
-        self._canvases["latching"], self._canvases["drawing"] = True, side > 0
-        self._screens = observations.screens_for(settings, games)
-        self._frames = np.zeros((games, side, side), np.uint8)
-        self.stacks = np.zeros((games, STACK, side, side), np.uint8)
-        self.tiles = np.zeros((games, tiles.SIZE), np.int16)
-        self.slots = records(Slot, games)
-        """The live `Slot` records."""
-        self.slots["console"] = power_on(np.array([frames.cartridge()]))
-        self.slots["episode"]["random"] = seeds
-        for slot in self.slots:
-            idle_frames = game_rules.draw_idle_frames(slot["episode"], self._rules)
-            slot["start_frame"] = _TITLE_FRAMES + idle_frames
-        self.step(np.arange(games), np.zeros(games, int))
+        self._canvases["latching"], self._canvases["drawing"] = True, settings.obs == "pixels"
+        self.levels, self._blank = (GAME,), self._canvases[0].copy()
 
-    def step(self, games: Array, buttons: Array) -> None:
-        """Hold buttons for a step in some of the games, and bring their observations up to date."""
-        orders, draws = np.full(len(self.slots), SKIP), self._frames.size > 0
-        orders[games] = buttons
-        pictures = self._screens if draws and self._screens.size else self._frames
-        machine = frames.cartridge(), self._canvases, self._rules, NO_WAYPOINTS
-        _step(self.slots, orders, *machine, self.tiles, pictures)
-        if draws:
-            held = self.slots["episode"]["buttons"]
-            observations.finish_frames(self._settings, pictures, held, games, self._frames)
-            older = self.stacks[games, 1:] * ~self.slots["is_new_life"][games, None, None, None]
-            self.stacks[games] = np.concatenate((older, self._frames[games, None]), axis=1)
+    def restart(self, which: Array, starts: StartTable, out: Buffers) -> None:
+        for game in np.flatnonzero(which):
+            self.slots[game], self._canvases[game] = records(Slot)[0], self._blank
+            slot = self.slots[game]
+            slot["console"] = power_on(np.array([frames.cartridge(GAME.image)]))[0]
+            slot["playing"], slot["episode"]["random"] = True, starts.seeds[game, 0]
+            idle_frames = game_rules.draw_idle_frames(slot["episode"], self._rules[0])
+            slot["start_frame"] = _TITLE_FRAMES + idle_frames
+        super().restart(which, starts, out)
+
+    def _play(self, orders: Array, starts: StartTable, out: Outputs) -> Any:
+        machine = frames.cartridge(GAME.image), self._canvases, self._rules[0], NO_WAYPOINTS
+        _step(self.slots, orders, *machine, out)
+        return self.slots["episode"]["buttons"]
+
+    def result(self, game: int, start: Start) -> Result:
+        slot, whole = self.slots[game], self.slots[game]["game"]
+        return Result(
+            start, OUTCOMES[whole["outcome"]], float(slot["reward"]), int(slot["progress"]),
+            Tape(GAME, slot["tape"][: whole["frames"]].tobytes(), "policy"),
+            deaths=tuple(whole["deaths"].tolist()), stages=int(whole["stages"]),
+        )  # fmt: skip
+
+
+class PlaythroughVecEnv(FastVecEnv):
+    """Each stage may have its own agent, so an observation has `stage`, `tiles` and `pixels`."""
+
+    def __init__(self, settings: GameSettings, games: int, starts: NextStart) -> None:
+        super().__init__(Playthroughs(settings, games), starts)
+        self._out = Buffers.allocate(games, with_tiles=True)
+        pixels = "pixels", np.uint8, (STACK, *self._ring.at(0).shape[1:])
+        self._kind = np.dtype([("stage", int), ("tiles", np.int16, tiles.SIZE), pixels])
+
+    def _observations(self, games: Array | None = None) -> Array:
+        games = np.arange(self.num_envs) if games is None else games
+        seen, stages = np.empty(len(games), self._kind), self._out.steps["seen_level"]
+        seen["stage"], seen["tiles"] = stages[games], self._out.tiles[games]
+        seen["pixels"] = self._stacks(games)
+        self.under_way = stages[self.engine.slots["playing"]].sum() / STAGES_PER_GAME
+        return seen

@@ -3,14 +3,13 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from mariorl.config.settings import GameSettings
+from mariorl.config.game import GameSettings
 from mariorl.envs.emulators import SILENCES, Emulator, FastEmulator, Film, NesPyEmulator
 from mariorl.envs.episodes import NO_WAYPOINTS, rules_of
 from mariorl.game import frames
 from mariorl.game import rules as game_rules
 from mariorl.game.episode import Episode
 from mariorl.game.outcomes import CLEAR, DEATH, OUTCOMES, TIMEOUT, UNFINISHED
-from mariorl.game.stages import rom_of
 from mariorl.game.tapes import Tape
 from mariorl.nes.apu import SAMPLE_HZ
 from mariorl.nes.jit import records
@@ -44,9 +43,9 @@ class Replay:
     def __init__(self, tape: Tape, engine: str) -> None:
         self.tape, self._is_fast = tape, engine == "fast"
         self.emulator: Emulator = (
-            FastEmulator(frames.boot(tape.stage), rom_of(tape.stage))
+            FastEmulator(frames.boot(tape.level), tape.level)
             if self._is_fast
-            else NesPyEmulator(tape.stage)
+            else NesPyEmulator(tape.level)
         )
         self.episode = records(Episode)[0]
         game_rules.begin(self.emulator.ram, self.episode)
@@ -74,7 +73,7 @@ class Replay:
     def _frames(self, buttons: Iterable[int] | None) -> Iterator[Frame]:
         film: Film = []
         self.emulator.film, played = film, 0
-        yield Frame(self.emulator.screen().copy(), SILENCES[rom_of(self.tape.stage)])
+        yield Frame(self.emulator.screen().copy(), SILENCES[self.tape.level.rom])
         for played, pressed in enumerate(self.steps(buttons), 1):
             yield from (Frame(*shot, played, 0 if i else pressed) for i, shot in enumerate(film))
             film.clear()
@@ -83,12 +82,6 @@ class Replay:
             if game_rules.has_left_the_stage(self.emulator.ram, self.episode):
                 return
             yield Frame(*film.pop(), played)
-
-    def finish(self) -> "Replay":
-        """Play the whole tape."""
-        for _ in self.steps():
-            pass
-        return self
 
     def summary(self) -> dict[str, str | int]:
         """The outcome so far, the frames played, and Mario's x."""

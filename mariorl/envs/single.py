@@ -6,22 +6,16 @@ import gymnasium
 import numpy as np
 
 from mariorl.config import sources
-from mariorl.envs.episodes import EpisodeSampler, Start
-from mariorl.envs.fast import FastVecEnv, GamesState
-from mariorl.envs.viewer import RENDER_MODES, check_render_mode
+from mariorl.envs.engine import Engine
+from mariorl.envs.episodes import RandomStarts
+from mariorl.envs.fast import RENDER_MODES, FastVecEnv, GamesState
 from mariorl.errors import InputError
 from mariorl.game import info as game_info
 from mariorl.nes.state import Array
 
 
-class _OnRequest(EpisodeSampler):
-    """Leaves the game idle after an episode, until `reset` asks for the next."""
-
-    asked = False
-
-    def sample(self, game: int) -> Start | None:
-        asked, self.asked = self.asked, False
-        return super().sample(game) if asked else None
+def _idle(game: int) -> None:
+    """The game has no next episode until `reset` asks for one."""
 
 
 class MarioEnv(gymnasium.Env[Array, np.int64]):
@@ -35,8 +29,8 @@ class MarioEnv(gymnasium.Env[Array, np.int64]):
             raise InputError(
                 "this environment runs on the fast engine: use make_vec_env for nes-py"
             )
-        self._sampler = _OnRequest(game.stages)
-        self._games = FastVecEnv(game, 1, self._sampler, check_render_mode(render_mode))
+        self._levels = game.levels
+        self._games = FastVecEnv(Engine(game, 1), _idle, render_mode)
         self.observation_space = self._games.observation_space
         self.action_space = self._games.action_space
         self.render_mode = render_mode
@@ -66,8 +60,7 @@ class MarioEnv(gymnasium.Env[Array, np.int64]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
-        self._sampler.random, self._sampler.asked = self.np_random, True
-        observation = self._games.reset()[0]
+        observation = self._games.begin(RandomStarts(self._levels, self.np_random))[0]
         self._show()
         return observation, self._place()
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from mariorl import files
 from mariorl.errors import InputError
+from mariorl.game.level import Level
 from mariorl.game.stages import ALL
 from mariorl.runs import folder
 from mariorl.runs.folder import RESULT, Run
@@ -20,48 +21,50 @@ EPISODES = {"tiles": 300, "pixels": 100}
 """Of each stage, in a bundled agent's result."""
 
 
-def _rate(run: Run, stage: str) -> float:
+def _rate(run: Run, stage: Level) -> float:
     result = run.result() or {}
-    return float(result.get("stages", {}).get(stage, result).get("clear_rate", 0))
+    return float(result.get("stages", {}).get(stage.name, result).get("clear_rate", 0))
 
 
-def best(stage: str, obs: str | None = None) -> Run:
+def best(stage: Level, obs: str | None = None) -> Run:
     """The bundled agent with the highest clear rate on a stage. One from pixels plays any stage."""
-    found = (HOME.glob(f"{name}_{obs or '*'}") for name in (stage, "all"))
+    found = (HOME.glob(f"{name}_{obs or '*'}") for name in (stage.name, "all"))
     runs = [folder.find(path) for paths in found for path in sorted(paths)]
     if not runs:
         kind = f" from {obs}" if obs else ""
-        raise InputError(f"no bundled agent plays {stage}{kind}: make one with `mariorl train`")
+        raise InputError(
+            f"no bundled agent plays {stage.name}{kind}: make one with `mariorl train`"
+        )
     return max(runs, key=lambda run: _rate(run, stage))
 
 
 def add(source: Run, home: Path = HOME) -> Run:
     """Bundle a run in float16, and measure the weights as they then are."""
-    from mariorl.evaluation import agents
+    from mariorl.evaluation import measuring
     from mariorl.runs import checkpoints
 
-    settings, best = source.settings(), checkpoints.load(source.checkpoint("best"))
+    settings, best = source.settings(), checkpoints.load(source)
     run = Run(home / f"{settings.stage}_{settings.obs}")
     weights = checkpoints.halved(best.parts()["policy"])
     checkpoints.save(run.checkpoint("best"), best.state, {"policy": weights})
     for name in ("config.toml", "run.json"):
         shutil.copyfile(source.file(name), run.file(name))
-    end = checkpoints.load(source.checkpoint("latest")).state
-    result = agents.measure(run, EPISODES[settings.obs])
+    end = checkpoints.load(source, "latest").state
+    result = measuring.result_of(run, EPISODES[settings.obs])
     result |= {"trained_steps": end.step, "minutes": end.seconds / 60}
     files.write(run.file(RESULT), json.dumps(result, indent=2) + "\n")
     return run
 
 
-def row(stage: str) -> str:
+def row(stage: Level) -> str:
     """A stage's line in the manual's table."""
     own, shared = (best(stage, obs).result() or {} for obs in ("tiles", "pixels"))
     cells = [
         "{:.0%} ({:.0%} to {:.0%})".format(result["clear_rate"], *result["clear_rate_ci95"])
-        for result in (own, shared["stages"][stage])
+        for result in (own, shared["stages"][stage.name])
     ]
     cells[1:1] = f"{own['trained_steps'] / 1e6:.1f}M", f"{own['minutes']:.1f}"
-    return f"| {stage} | {' | '.join(cells)} |"
+    return f"| {stage.name} | {' | '.join(cells)} |"
 
 
 if __name__ == "__main__":

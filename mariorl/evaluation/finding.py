@@ -4,15 +4,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mariorl.config import sources
-from mariorl.config.settings import GameSettings, Protocol
+from mariorl.config.game import GameSettings, Protocol
 from mariorl.errors import InputError
 from mariorl.evaluation import bundle
-from mariorl.learn.custom import Custom
+from mariorl.networks.custom import Custom
 from mariorl.runs import folder
 from mariorl.runs.folder import Run
 
 if TYPE_CHECKING:
-    from mariorl.evaluation.agents import Agent
+    from mariorl.evaluation.agents import Agent, Team
 
 type Source = Any
 """An `Agent`, a `Run` or a path, anything with a `run` or with SB3's `predict`, or None for the
@@ -37,9 +37,9 @@ def run_of(
         )
     wanted = sources.checked(GameSettings, sources.normalised({"stage": stage, "obs": obs}))
     if pretrained:
-        return bundle.best(wanted.stages[0], obs and wanted.obs)
+        return bundle.best(wanted.levels[0], obs and wanted.obs)
     if _is_campaign(source):
-        return folder.by_stage(Path(source), wanted.stages[:1])[wanted.stages[0]]
+        return folder.by_stage(Path(source), wanted.levels[:1])[wanted.levels[0]]
     if source is None or isinstance(source, Path | str):
         return folder.find(source)
     if not isinstance(run := getattr(source, "run", source), Run):
@@ -53,58 +53,47 @@ def _is_campaign(source: Source) -> bool:
     return isinstance(source, Path | str) and folder.is_campaign(Path(source))
 
 
-def _open(
-    run: Run, checkpoint: str | None = None, pretrained: bool = False, network: type | None = None
-) -> "Agent":
-    custom = Custom(network)
-    custom.check_network(run.settings().network)
-    run.checkpoint(checkpoint or "best")  # these mistakes need no torch
-    from mariorl.evaluation import agents
-
-    name = f"bundled {run.name}" if pretrained else None
-    return agents.load(run, checkpoint or "best", name, custom)
-
-
 def load(
     source: Source = None, checkpoint: str | None = None, pretrained: bool = False,
     stage: str | None = None, obs: str | None = None, network: type | None = None,
 ) -> "Agent":  # fmt: skip
     """One agent."""
-    run = run_of(source, checkpoint, pretrained, stage, obs)
-    return _open(run, checkpoint, pretrained, network)
+    run, custom = run_of(source, checkpoint, pretrained, stage, obs), Custom(network)
+    custom.check_network(run.settings().network)
+    run.checkpoint(checkpoint or "best")  # these mistakes need no torch
+    from mariorl.evaluation import agents
+
+    name = f"bundled {run.name}" if run.path.parent == bundle.HOME else None
+    return agents.load(run, checkpoint or "best", name, custom)
 
 
-def _around(model: Any, given: dict[str, Any]) -> "Agent":
-    from mariorl.evaluation import own_models
-    from mariorl.evaluation.agents import Agent
-
-    if isinstance(model, Agent):
-        return model
-    own = {key: given.pop(key) for key in _OF_A_MODEL if key in given}
-    settings = own_models.settings_for(model, own)
-    player, step = own_models.OwnModel(model, settings), getattr(model, "num_timesteps", 0)
-    return Agent(f"your {type(model).__name__}", settings, player, step, knows_its_stages=False)
-
-
-def players(
-    source: Source, options: dict[str, Any], game: bool = False
-) -> tuple[dict[str, "Agent"], Protocol]:
-    """Each stage's agent and the protocol, from the options of `evaluate`."""
-    given = sources.normalised(options)
-    if game and "stage" in given:
+def team(source: Source, options: dict[str, Any]) -> tuple["Team", Protocol]:
+    """Each level's agent and the protocol, from the options of `evaluate`."""
+    given, is_model = sources.normalised(options), hasattr(source, "predict")
+    if given.get("game") and "stage" in given:
         raise InputError("--game plays every stage in turn: leave out --stage")
-    given |= {"stage": "all"} if game else {}
-    one = _around(source, given) if hasattr(source, "predict") else None
-    which = {} if one else {key: given.pop(key) for key in _OF_A_RUN if key in given}
+    given |= {"stage": "all"} if given.get("game") else {}
+    which = {
+        key: given.pop(key) for key in (_OF_A_MODEL if is_model else _OF_A_RUN) if key in given
+    }
     protocol = sources.checked(Protocol, given)
-    if one or not (which.get("pretrained") or _is_campaign(source)):
-        one = one or load(source, **which)
-        return dict.fromkeys(protocol.game(one.settings).stages, one), protocol
-    stages, network = protocol.game(GameSettings()).stages, which.pop("network", None)
+    if is_model or not (which.get("pretrained") or _is_campaign(source)):
+        one = _around(source, which, protocol) if is_model else load(source, **which)
+        return dict.fromkeys(protocol.levels(one.settings.levels), one), protocol
+    levels, network = protocol.levels(GameSettings().levels), which.pop("network", None)
     if _is_campaign(source) and not (which.get("pretrained") or which.get("obs")):
-        runs = folder.by_stage(Path(source), stages)
+        runs = folder.by_stage(Path(source), levels)
     else:
-        runs = {stage: run_of(source, stage=stage, **which) for stage in stages}
-    which.pop("obs", None)
-    opened = {run: _open(run, network=network, **which) for run in dict.fromkeys(runs.values())}
-    return {stage: opened[run] for stage, run in runs.items()}, protocol
+        runs = {level: run_of(source, stage=level.name, **which) for level in levels}
+    opened = {run: load(run, which.get("checkpoint"), network=network) for run in {*runs.values()}}
+    return {level: opened[run] for level, run in runs.items()}, protocol
+
+
+def _around(model: Any, given: dict[str, Any], protocol: Protocol) -> "Agent":
+    from mariorl.evaluation import agents, own_models
+
+    if not isinstance(model, agents.Agent):
+        return own_models.agent(model, given, protocol.deterministic)
+    for key in given:
+        raise InputError(f"{key}= is for a model of your own, not for an agent: leave it out")
+    return model

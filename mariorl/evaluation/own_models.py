@@ -1,5 +1,6 @@
 """A user's own model as a player: anything with Stable-Baselines3's `predict`."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,14 +8,16 @@ import torch
 from stable_baselines3 import A2C, PPO
 
 from mariorl.config import sources
-from mariorl.config.settings import GameSettings
+from mariorl.config.game import GameSettings
 from mariorl.envs import observations
 from mariorl.errors import InputError
+from mariorl.evaluation.agents import Agent
+from mariorl.evaluation.players import MOST_GAMES, Player
 from mariorl.game import actions
 from mariorl.nes.state import Array
 
 
-def settings_for(model: Any, given: dict[str, Any]) -> GameSettings:
+def _settings_for(model: Any, given: dict[str, Any]) -> GameSettings:
     """The game that a model plays. What is not given follows from its spaces, if it has any."""
     shape = getattr(getattr(model, "observation_space", None), "shape", None)
     count = getattr(getattr(model, "action_space", None), "n", None)
@@ -37,39 +40,49 @@ def settings_for(model: Any, given: dict[str, Any]) -> GameSettings:
     return settings
 
 
-class OwnModel:
-    """Gives the probabilities of a stock actor-critic model, and of any other its chosen action."""
+class _ActorCritic:
+    """A `Player` of the probabilities of SB3's PPO or A2C."""
 
-    def __init__(self, model: Any, settings: GameSettings) -> None:
-        self._model, self._choices = model, len(settings.buttons)
-        self.is_opaque = not isinstance(model, PPO | A2C)
-        """Whether all that we can do is to call its `predict`."""
-        self.predict = model.predict
-        self._state: Any = None
-        self._deterministic = False
+    most_games = MOST_GAMES
 
-    def begin(self, seed: int, deterministic: bool) -> None:
-        """Forget the last episode. SB3's models draw from the global generators, so seed those."""
-        self._state, self._deterministic = None, deterministic
-        if self.is_opaque:
-            np.random.seed(seed % 2**32)
-            torch.manual_seed(seed)
+    def __init__(self, model: Any) -> None:
+        self._policy = model.policy
 
-    def action_probs(self, seen: Array) -> Array:
-        """The probability of each action, for each of a batch of observations."""
-        if not self.is_opaque:
-            policy = self._model.policy
-            policy.set_training_mode(False)
-            with torch.no_grad():
-                distribution = policy.get_distribution(policy.obs_to_tensor(seen)[0]).distribution
-            return np.asarray(distribution.probs.cpu(), np.float64)
-        memory = {} if self._state is None else {"state": self._state}
-        chosen, self._state = self._model.predict(seen, deterministic=self._deterministic, **memory)
-        chosen = np.asarray(chosen).ravel()
-        if len(chosen) != len(seen) or not np.isin(chosen, range(self._choices)).all():
+    def act(self, observations: Array, state: Array, is_first: Array) -> tuple[Array, Array]:
+        self._policy.set_training_mode(False)
+        with torch.no_grad():
+            seen = self._policy.obs_to_tensor(observations)[0]
+            chances = self._policy.get_distribution(seen).distribution.probs
+        return np.asarray(chances.cpu(), np.float64), np.full(len(state), np.nan)
+
+
+class _Predictor:
+    """A `Player` of a model's `predict`, which may have a memory and random draws of its own."""
+
+    most_games = 1
+
+    def __init__(self, model: Any, choices: int, deterministic: bool) -> None:
+        self._predict, self._choices = partial(model.predict, deterministic=deterministic), choices
+
+    def act(self, observations: Array, state: Array, is_first: Array) -> tuple[Array, Array]:
+        if is_first[0]:  # SB3's models draw from the global generators
+            np.random.seed(state[0] % 2**32)
+            torch.manual_seed(state[0])
+        memory = {} if is_first[0] or state[0] is None else {"state": state[0]}
+        chosen, state[0] = self._predict(observations, **memory)
+        if (chosen := np.ravel(chosen)).shape != (1,) or chosen[0] not in range(self._choices):
             raise InputError(
                 f"predict returned {chosen[:4]}: return a number below {self._choices} for each "
                 "observation in the batch, or pass the model's actions="
             )
-        one_hot: Array = np.eye(self._choices)[chosen.astype(int)]
-        return one_hot
+        return np.eye(self._choices)[chosen.astype(int)], np.full(1, np.nan)
+
+
+def agent(model: Any, given: dict[str, Any], deterministic: bool) -> Agent:
+    """The model as an agent. `given` is what its user says of its game."""
+    settings = _settings_for(model, given)
+    player: Player = _Predictor(model, len(settings.buttons), deterministic)
+    if isinstance(model, PPO | A2C):
+        player = _ActorCritic(model)
+    name, step = f"your {type(model).__name__}", getattr(model, "num_timesteps", 0)
+    return Agent(name, settings, model, player, step, knows_its_stages=False)

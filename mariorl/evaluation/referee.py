@@ -11,6 +11,7 @@ from mariorl.envs.episodes import Result
 from mariorl.envs.game_replay import GameReplay
 from mariorl.envs.replay import Replay
 from mariorl.errors import RunError
+from mariorl.game.stages import GAME
 from mariorl.game.tapes import Tape
 from mariorl.progress import log
 
@@ -26,11 +27,15 @@ def sample(results: Sequence[Result]) -> list[Result]:
     return list({result.tape: result for result in chosen}.values())
 
 
-def check(results: Sequence[Result]) -> int:
-    """Replay a sample of the tapes on both engines; returns how many.
+def check(results: Sequence[Result], engine: str) -> int:
+    """Replay a sample of the tapes on both engines; returns how many nes-py has then played.
 
     All of RAM must be equal after every frame, and each tape must end as its episode did.
     """
+    if results[0].start.level == GAME:
+        return _check_games([result.tape for result in results], engine)
+    if engine == "nespy":
+        return len(results)
     chosen = sample(results)
     with ThreadPoolExecutor() as threads:  # both emulators release the interpreter's lock
         return len(list(threads.map(_check_one, chosen)))
@@ -45,7 +50,7 @@ def _check_one(result: Result) -> None:
         raise _disagreement(result.tape, f"it ends as {found} there, and as {wanted} here")
 
 
-def check_games(tapes: Sequence[Tape], engine: str) -> int:
+def _check_games(tapes: Sequence[Tape], engine: str) -> int:
     """Replay playthroughs on both bare consoles, comparing all of RAM; returns how many frames.
 
     For the `nespy` engine that is all of every tape, and otherwise the start of the first.
@@ -71,6 +76,6 @@ def _compare(ours: Replay | GameReplay, theirs: Replay | GameReplay) -> None:
 
 def _disagreement(tape: Tape, how: str) -> RunError:
     return RunError(
-        f"the fast engine and gym-super-mario-bros disagree on an episode of {tape.stage}: "
+        f"the fast engine and gym-super-mario-bros disagree on an episode of {tape.level.name}: "
         f"{how}. Use --engine nespy, and report this fault"
     )

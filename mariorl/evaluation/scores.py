@@ -2,15 +2,23 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
-from statistics import NormalDist, fmean, pstdev
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Sequence
+from statistics import NormalDist, fmean, pstdev, stdev
+from typing import Any, Self
 
-if TYPE_CHECKING:
-    from mariorl.envs.episodes import Result
+import numpy as np
+from pydantic import BaseModel, NonNegativeInt, PositiveInt, model_validator
+
+from mariorl.envs.episodes import Result
+from mariorl.game.level import Level
+from mariorl.game.stages import ALL, GAME
 
 _Z = NormalDist().inv_cdf(0.975)
+# The 97.5th percentile of Student's t, by degrees of freedom.
+_STUDENT_T = {
+    1: 12.706, 2: 4.303, 3: 3.182, 4: 2.776, 5: 2.571, 6: 2.447, 7: 2.365, 8: 2.306, 9: 2.262,
+    10: 2.228, 12: 2.179, 15: 2.131, 20: 2.086, 30: 2.042, 60: 2.000,
+}  # fmt: skip
 
 
 def wilson(clears: int, episodes: int) -> tuple[float, float]:
@@ -21,44 +29,83 @@ def wilson(clears: int, episodes: int) -> tuple[float, float]:
     return low if clears else 0.0, high if clears < episodes else 1.0
 
 
-@dataclass(frozen=True)
-class Score:
-    """Some finished episodes."""
+class Score(BaseModel):
+    """How some episodes ended. It can be read from what `eval --json` prints."""
 
-    results: Sequence["Result"]
+    episodes: PositiveInt
+    clears: NonNegativeInt
+    outcomes: dict[str, NonNegativeInt]
+    stages: dict[str, "Score"] = {}
+    """Each stage's own score, where there are several."""
+
+    @model_validator(mode="after")
+    def _check_clears(self) -> Self:
+        if self.clears > self.episodes:
+            raise ValueError("there are more clears than episodes")
+        return self
+
+    @classmethod
+    def of(cls, results: Sequence[Result]) -> "Score":
+        """Count some results."""
+        outcomes, levels = Counter(result.outcome for result in results), by_level(results)
+        stages = {level.name: cls.of(own) for level, own in levels.items() if len(levels) > 1}
+        ranked = dict(outcomes.most_common())
+        return cls(episodes=len(results), clears=outcomes["clear"], outcomes=ranked, stages=stages)
 
     @property
-    def clears(self) -> int:
-        """How many finished their stage."""
-        return sum(result.cleared for result in self.results)
+    def rate(self) -> float:
+        """The share of the episodes that cleared."""
+        return self.clears / self.episodes
 
     @property
-    def clear_rate(self) -> float:
-        """The share that did."""
-        return self.clears / len(self.results)
+    def lowest_rate(self) -> float:
+        """The clear rate of the worst stage."""
+        return min(score.rate for score in self.stages.values() or [self])
 
-    @property
-    def mean_progress(self) -> float:
-        """Pixels of new ground."""
-        return fmean(result.progress for result in self.results)
 
-    def by_stage(self) -> dict[str, "Score"]:
-        """Each stage's own score."""
-        stages = sorted({result.start.stage for result in self.results})
-        return {s: Score([r for r in self.results if r.start.stage == s]) for s in stages}
+def by_level(results: Iterable[Result]) -> dict[Level, list[Result]]:
+    """Each level's own results."""
+    parts: dict[Level, list[Result]] = {}
+    for result in results:
+        parts.setdefault(result.start.level, []).append(result)
+    return parts
 
-    def summary(self) -> dict[str, Any]:
-        """The figures, under the keys of `eval --json`."""
-        rewards = [result.reward for result in self.results]
-        return {
-            "episodes": len(self.results),
-            "clears": self.clears,
-            "clear_rate": self.clear_rate,
-            "clear_rate_ci95": list(wilson(self.clears, len(self.results))),
-            "mean_reward": fmean(rewards),
-            "std_reward": pstdev(rewards),
-            "mean_progress": self.mean_progress,
-            "mean_covered": fmean(result.covered for result in self.results),
-            "outcomes": dict(Counter(result.outcome for result in self.results).most_common()),
-            "distinct_episodes": len({result.tape for result in self.results}),
-        }
+
+def figures(results: Sequence[Result]) -> dict[str, Any]:
+    """Episodes or playthroughs, summed up under the keys of `eval --json`."""
+    score, rewards = Score.of(results), [result.reward for result in results]
+    shared = score.model_dump(exclude={"stages"}) | {
+        "clear_rate": score.rate,
+        "clear_rate_ci95": list(wilson(score.clears, score.episodes)),
+        "mean_reward": fmean(rewards),
+        "std_reward": pstdev(rewards),
+        "mean_progress": fmean(result.progress for result in results),
+        "distinct_episodes": len({result.tape for result in results}),
+    }
+    if results[0].start.level != GAME:
+        covered = (each.start.level.covered(each.progress, each.cleared) for each in results)
+        return shared | {"mean_covered": fmean(covered)}
+    deaths = np.sum([result.deaths for result in results], axis=0).tolist()
+    ended_in = Counter(ALL[result.stages].name for result in results if not result.cleared)
+    return shared | {
+        "mean_stages": fmean(result.stages for result in results),
+        "mean_deaths": sum(deaths) / len(results),
+        "deaths_by_stage": {stage.name: n for stage, n in zip(ALL, deaths, strict=True) if n},
+        "ended_in": dict(sorted(ended_in.items())),
+    }
+
+
+def over_seeds(seeds: list[Score]) -> tuple[float, float, float]:
+    """The mean clear rate of runs that differ only in their seed, and the ends of its 95% interval.
+
+    The interval is Student's t over the seeds' rates, which allows for the spread between seeds.
+    It is never narrower than the Wilson interval of all the episodes, since seeds may tie.
+    """
+    rates = [score.rate for score in seeds]
+    mean = fmean(rates)
+    low, high = wilson(sum(s.clears for s in seeds), sum(s.episodes for s in seeds))
+    if len(rates) > 1:
+        t = _STUDENT_T[max(degrees for degrees in _STUDENT_T if degrees < len(rates))]
+        margin = t * stdev(rates) / math.sqrt(len(rates))
+        low, high = min(low, mean - margin), max(high, mean + margin)
+    return mean, max(low, 0.0), min(high, 1.0)

@@ -1,10 +1,8 @@
 """Controller buttons, and the sets of them that a policy chooses from."""
 
-from collections.abc import Iterable
 from functools import lru_cache
 
 from mariorl.errors import InputError, quoted
-from mariorl.game.stages import LOST
 
 A, B, SELECT, START, UP, DOWN, LEFT, RIGHT = (1 << bit for bit in range(8))
 BUTTON_NAMES = {RIGHT: "right", LEFT: "left", DOWN: "down", UP: "up", A: "A", B: "B"}
@@ -17,8 +15,6 @@ SETS = {"right": _RIGHT, "simple": _SIMPLE, "complex": _COMPLEX}
 
 MAX_ACTIONS = 32
 _BUTTONS = {text.lower(): bit for bit, text in BUTTON_NAMES.items()} | {"none": 0, "noop": 0}
-# Buttons without which a stage cannot be finished.
-_NEEDED = {"4-4": LEFT, "8-4": DOWN}
 
 
 def name(buttons: int) -> str:
@@ -48,29 +44,3 @@ def describe(buttons: tuple[int, ...]) -> str:
     """The shortest text that `parse` turns back into the actions."""
     names = (key for key, actions in SETS.items() if actions == buttons)
     return next(names, ",".join(map(name, buttons)))
-
-
-def smallest_set(stages: Iterable[str]) -> str:
-    """The smallest named set that has the buttons that the stages are known to need."""
-    needed = {_NEEDED.get(stage, RIGHT) for stage in stages}
-    return next(key for key, actions in SETS.items() if needed <= set(actions))
-
-
-def default_set(stages: tuple[str, ...]) -> str:
-    """`simple`, whose left button lets an agent brake, unless a stage needs more.
-
-    The Lost Levels often need a pipe or a jump to the left, and all get `complex`.
-    """
-    least = "complex" if set(stages) & set(LOST) else "simple"
-    return max(smallest_set(stages), least, key=list(SETS).index)
-
-
-def check_set(actions: str, stages: tuple[str, ...]) -> None:
-    """Refuse an action set that lacks a button that one of the stages needs."""
-    for stage in stages:
-        needed = _NEEDED.get(stage, RIGHT)
-        if not any(buttons & needed for buttons in parse(actions)):
-            raise InputError(
-                f"stage {stage} needs the {name(needed)} button, which the {actions!r} "
-                f"actions lack: use --actions {smallest_set(stages)}"
-            )

@@ -35,8 +35,8 @@ class Rules:
 class Episode:
     """One episode so far."""
 
-    rom: int
-    stage: int  # its number among those of both games
+    level: int  # its index among the engine's
+    place: int  # the stage that RAM had at the start
     outcome: int
     random: int
     frames: int

@@ -1,23 +1,20 @@
 """What gym-super-mario-bros does around the console, so that ours stays equal to it."""
 
-from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
 import numpy as np
 
+from mariorl.game import areas
 from mariorl.game import ram as at
 from mariorl.game.actions import START
-from mariorl.game.rom import FIRST_GAME, image
-from mariorl.game.stages import KNOWN, STAGES_PER_GAME, STAGES_PER_WORLD, rom_of
+from mariorl.game.level import Level
 from mariorl.nes import cartridge as ines
 from mariorl.nes.canvas import canvases
 from mariorl.nes.console import power_on, run_frame
-from mariorl.nes.jit import inline, kernel, records
+from mariorl.nes.jit import inline, kernel
 from mariorl.nes.state import Array, Canvas, Cartridge, Console
 
-# In each game, the second stage of these worlds opens with a walk to a pipe, which is an area.
-_WORLDS_WITH_A_WALK = ((0, 1, 3, 6), (0, 2))
 # Far longer than any cutscene; it keeps a crashed game from hanging its thread.
 MAX_HIDDEN_FRAMES = 10_000
 _PAST_ANY_HALFWAY_PAGE = 16
@@ -58,39 +55,26 @@ def _clock(ram: Array) -> int:
     return at.clock(ram)
 
 
-_cartridges = records(Cartridge, len(_WORLDS_WITH_A_WALK))
+@cache
+def cartridge(image: bytes) -> Any:
+    """The `Cartridge` of an iNES file, which is translated on first use."""
+    return ines.load(image)[0]
 
 
 @cache
-def cartridge(rom: int = FIRST_GAME) -> Any:
-    """A game's `Cartridge`. It is loaded on first use, since translating a ROM takes seconds."""
-    _cartridges[rom] = ines.load(image(rom))[0]
-    return _cartridges[rom]
+def boot(level: Level) -> Any:
+    """A console one frame short of the level's start, so that the start itself can be drawn.
 
-
-def cartridges(roms: Iterable[int]) -> Any:
-    """The array of both games' cartridges, in which at least the given ones are loaded."""
-    for rom in roms:
-        cartridge(rom)
-    return _cartridges
-
-
-@cache
-def boot(stage: str) -> Any:
-    """A console one frame short of the stage's start, so that the start itself can be drawn.
-
-    It presses start until the stage has loaded and the clock has ticked once.
+    It presses start until the level has loaded and the clock has ticked once.
     """
-    rom, index = divmod(KNOWN.index(stage), STAGES_PER_GAME)
-    consoles = power_on(np.array([cartridge(rom)]))
-    machine, ram = (consoles[0], cartridge(rom), canvases()[0]), consoles["ram"][0]
-    world, number = divmod(index, STAGES_PER_WORLD)
+    consoles = power_on(np.array([cartridge(level.image)]))
+    machine, ram = (consoles[0], cartridge(level.image), canvases()[0]), consoles["ram"][0]
     press(*machine, START)
     press(*machine, 0)
     while _clock(ram) == 0:
         press(*machine, START)
-        ram[at.WORLD], ram[at.STAGE] = world, number
-        ram[at.AREA_IN_WORLD] = number + (world in _WORLDS_WITH_A_WALK[rom] and number > 0)
+        ram[at.WORLD], ram[at.STAGE] = divmod(level.place, areas.STAGES_PER_WORLD)
+        ram[at.AREA_IN_WORLD] = areas.area_in_world(level.rom, level.place)
         press(*machine, 0)
         ram[at.INTRO_TIMER] = 0
     while True:
@@ -103,13 +87,13 @@ def boot(stage: str) -> Any:
 
 
 @cache
-def boot_halfway(stage: str) -> Any:
+def boot_halfway(level: Level) -> Any:
     """A console as Mario gets control again, after losing a life at the far end of the stage.
 
     The game itself picks the place: its halfway point, or the start in a stage that has none.
     """
-    consoles = np.array([boot(stage)])
-    machine, ram = (consoles[0], cartridge(rom_of(stage)), canvases()[0]), consoles["ram"][0]
+    consoles = np.array([boot(level)])
+    machine, ram = (consoles[0], cartridge(level.image), canvases()[0]), consoles["ram"][0]
     ram[at.SCREEN_PAGE], ram[at.ROUTINE] = _PAST_ANY_HALFWAY_PAGE, at.DEAD
     while ram[at.ROUTINE] != at.IN_CONTROL:
         press(*machine, 0)

@@ -8,8 +8,8 @@ from typing import Annotated
 import numpy as np
 
 from mariorl.game import ram as at
+from mariorl.game.areas import STAGES_PER_GAME
 from mariorl.game.outcomes import CLEAR, DEATH, MAX_GAME_FRAMES, TIMEOUT, WARP
-from mariorl.game.stages import STAGES_PER_GAME
 from mariorl.nes.jit import kernel
 from mariorl.nes.state import Array
 

@@ -1,6 +1,6 @@
 """Where the game keeps things, and what they mean. No other module holds a RAM address."""
 
-from mariorl.game.stages import STAGES_PER_WORLD
+from mariorl.game.areas import STAGES_PER_WORLD
 from mariorl.nes.jit import inline
 from mariorl.nes.state import Array
 
@@ -27,7 +27,6 @@ SCREEN_Y = 0x3B8  # Mario's, as he is drawn
 ROUTINE = 0x0E
 FRAME_COUNTER = 0x09
 MARIO_SPRITES = slice(1, 9)  # among the picture unit's 64
-OBJECT_LIST = 0xE7  # the address of the area's pipes, blocks and pits in the ROM
 WHIRLPOOL = 0x47D
 FREE_SIDES = 0x490  # a bit is clear for the side on which Mario touches a wall
 BLOCKS = 0x500  # two pages of 13 rows by 16 columns, reused as the screen scrolls

@@ -6,7 +6,6 @@ from mariorl.game import ram as at
 from mariorl.game.episode import Episode, Rules
 from mariorl.game.outcomes import CLEAR, DEATH, LOOP, MAX_FRAMES, STALL, TIMEOUT, UNFINISHED, WARP
 from mariorl.game.rewards import reward
-from mariorl.game.stages import STAGES_PER_GAME
 from mariorl.nes.jit import inline, kernel
 from mariorl.nes.state import Array
 
@@ -24,11 +23,6 @@ def _random(episode: Episode) -> float:
     bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
     return float((bits ^ bits >> np.uint64(31)) >> np.uint64(11)) / 2.0**53
-
-
-@inline
-def _stage(ram: Array, episode: Episode) -> int:
-    return episode.rom * STAGES_PER_GAME + at.stage(ram)
 
 
 @inline
@@ -67,7 +61,7 @@ def vary_start(ram: Array, episode: Episode, rules: Rules, is_true_start: bool) 
 @kernel
 def begin(ram: Array, episode: Episode) -> None:
     """Count from where Mario stands."""
-    episode.stage = _stage(ram, episode)
+    episode.place = at.stage(ram)
     _note(ram, episode)
 
 
@@ -108,8 +102,8 @@ def _along_route(ram: Array, episode: Episode, waypoints: Array) -> int:
 
 @inline
 def _outcome(ram: Array, episode: Episode, rules: Rules) -> int:
-    if _stage(ram, episode) != episode.stage:
-        return CLEAR if _stage(ram, episode) == episode.stage + 1 else WARP
+    if at.stage(ram) != episode.place:
+        return CLEAR if at.stage(ram) == episode.place + 1 else WARP
     if at.is_at_goal(ram):
         return CLEAR
     if at.is_dying(ram):
@@ -140,4 +134,4 @@ def after_frame(ram: Array, episode: Episode, rules: Rules, waypoints: Array) ->
 @kernel
 def has_left_the_stage(ram: Array, episode: Episode) -> bool:
     """Whether the game has moved on from the episode's stage."""
-    return _stage(ram, episode) != episode.stage
+    return at.stage(ram) != episode.place

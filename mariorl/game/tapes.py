@@ -8,6 +8,7 @@ from pathlib import Path
 from mariorl import files
 from mariorl.errors import InputError, quoted
 from mariorl.game import stages
+from mariorl.game.level import Level
 from mariorl.game.outcomes import MAX_FRAMES, MAX_GAME_FRAMES
 
 FORMAT = 1
@@ -18,7 +19,7 @@ MAX_BYTES = 8_000_000
 class Tape:
     """One controller byte for each `step` of a freshly reset game."""
 
-    stage: str
+    level: Level
     buttons: bytes
     source: str = ""
     """`policy`, `search` or `human`, where known. Only the first is an agent's play."""
@@ -27,7 +28,7 @@ class Tape:
         """Write the tape as JSON."""
         inputs = [[byte, len(list(run))] for byte, run in groupby(self.buttons)]
         source = {"source": self.source} if self.source else {}
-        data = {"format": FORMAT, "stage": self.stage, **source, "inputs": inputs}
+        data = {"format": FORMAT, "stage": self.level.name, **source, "inputs": inputs}
         files.write(path, json.dumps(data, separators=(",", ":")) + "\n")
 
 
@@ -49,7 +50,7 @@ def load(path: Path) -> Tape:
             raise InputError(
                 f"tape {path} has the input {quoted(pair)}: write [buttons from 0 to 255, frames]"
             )
-    is_game = stage.strip().lower() == stages.GAME
+    is_game = stage.strip().lower() == stages.GAME.name
     limit = MAX_GAME_FRAMES if is_game else MAX_FRAMES
     if sum(frames for _, frames in inputs) > limit:
         raise InputError(f"tape {path} is over the limit of {limit:,} frames: shorten it")

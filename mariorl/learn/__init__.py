@@ -1,1 +1,1 @@
-"""Networks, PPO, the explorer and the curriculum. Nothing here touches a file."""
+"""The learners, with their rollouts, losses and optimiser. Nothing here touches a file."""

@@ -4,22 +4,21 @@ An average plays better than the weights of any one step. And a policy that is l
 hedge, to explore or because it is unsure what its teacher would do, which in play only costs lives.
 """
 
-from mariorl.learn.policy import Policy, clone
+from mariorl.config.recipe import AgentSettings
+from mariorl.networks.policy import Policy, clone
 
 
 class WeightAverage:
-    """Follows a policy as it learns."""
+    """Follows a policy as it learns. With `average` off, it is that policy itself."""
 
-    def __init__(self, live: Policy, rate: float, sharpness: float) -> None:
-        """`sharpness` is the factor on the action head. The average still samples its actions."""
-        self._live, self._rate, self._sharpness = live, rate, sharpness
-        self.policy = clone(live)
+    def __init__(self, live: Policy, settings: AgentSettings) -> None:
+        self._live, self._rate = live, settings.average_rate
+        self.policy = clone(live) if settings.average else live
+        self.policy.temperature = settings.temperature
 
     def follow(self) -> None:
         """Move towards the live weights."""
-        pairs = zip(self.policy.named_parameters(), self._live.parameters(), strict=True)
-        for (name, old), new in pairs:
-            target = new.data * self._sharpness if "action_net" in name else new.data
-            old.data.lerp_(target, self._rate)
+        for old, new in zip(self.policy.parameters(), self._live.parameters(), strict=True):
+            old.data.lerp_(new.data, self._rate)
         for kept, live in zip(self.policy.buffers(), self._live.buffers(), strict=True):
             kept.copy_(live)  # such as a user's batch normalisation

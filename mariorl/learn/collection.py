@@ -1,29 +1,29 @@
-"""Collecting a rollout on the fast engine, with no Python for any one game or episode."""
+"""Playing a rollout into its storage. On the fast engine, no game or episode costs any Python."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from time import perf_counter
 from typing import Any, overload
 
 import numpy as np
 
+from mariorl.envs.engine import Buffers
+from mariorl.envs.episodes import StartTable, ending_info
 from mariorl.envs.fast import FastVecEnv
 from mariorl.envs.observations import STACK
 from mariorl.errors import InputError
-from mariorl.game.outcomes import CLEAR, OUTCOMES, UNFINISHED
-from mariorl.game.stages import KNOWN
-from mariorl.learn.custom import Reward
+from mariorl.game.level import Level
+from mariorl.game.outcomes import OUTCOMES, UNFINISHED
+from mariorl.learn.learner import Learner
 from mariorl.learn.rollouts import Rollouts
 from mariorl.nes.state import Array
-
-type Actor = Callable[[slice], tuple[Array, Array]]
-"""From some rows of the rollout to the log-probability of each action, and the value."""
+from mariorl.networks.custom import Reward
 
 
 class Infos(Sequence[dict[str, Any]]):
     """SB3's `infos` for some `Step` records. Each is built only if a callback asks for it."""
 
-    def __init__(self, steps: Array) -> None:
-        self._steps = steps
+    def __init__(self, steps: Array, levels: Sequence[Level]) -> None:
+        self._steps, self._levels = steps, levels
 
     def __len__(self) -> int:
         return len(self._steps)
@@ -34,86 +34,86 @@ class Infos(Sequence[dict[str, Any]]):
     def __getitem__(self, index: slice) -> "Infos": ...
     def __getitem__(self, index: int | slice) -> "dict[str, Any] | Infos":
         if isinstance(index, slice):
-            return Infos(self._steps[index])
-        *_, outcome, stage, progress, totals = self._steps[index].item()
+            return Infos(self._steps[index], self._levels)
+        *_, outcome, level, progress, totals = self._steps[index].item()
         if outcome == UNFINISHED:
             return {}
         _, true_start, _, _, steps, reward = totals
-        return {
-            "episode": {"r": reward, "l": steps, "progress": progress, "stage": KNOWN[stage]},
-            "is_success": outcome == CLEAR,
-            "true_start": true_start,
-            "stage": KNOWN[stage],
-            "outcome": OUTCOMES[outcome],
-            "progress": progress,
-        }
+        level = self._levels[level]
+        return ending_info(level, OUTCOMES[outcome], reward, steps, progress, true_start)
+
+
+def locals_at(rollouts: Rollouts, time: int, levels: Sequence[Level]) -> dict[str, Any]:
+    """What SB3 gives its callbacks after a step."""
+    step = rollouts.steps[time]
+    return {
+        "actions": rollouts.actions[time], "rewards": step["reward"],
+        "dones": step["outcome"] != UNFINISHED, "infos": Infos(step, levels),
+    }  # fmt: skip
 
 
 class Collector:
-    """Steps an engine straight into a rollout, from starts that are laid out once for all of it."""
+    """Steps the fast engine straight into a rollout."""
 
-    def __init__(
-        self,
-        env: FastVecEnv,
-        rollouts: Rollouts,
-        random: np.random.Generator,
-        reward: Reward | None,
-    ) -> None:
-        self._engine, self._sampler = env.engine, env.sampler
-        self._rollouts, self._random = rollouts, random
-        self._reward = reward
-        self._choices = len(env.settings.buttons)
-        self._to_restart = np.ones(env.num_envs, bool)
+    def __init__(self, env: Any, random: np.random.Generator, reward: Reward | None) -> None:
+        self._env, self._random, self._reward = env, random, reward
+        self.slots: Array = env.engine.slots if isinstance(env, FastVecEnv) else np.empty(0)
+        """The fast engine's live records of its games."""
         self.acting_seconds = 0.0
-        """The time spent in the actor's network so far."""
+        """The time spent in the learner's network so far."""
 
-    def steps(self, act: Actor, draws: bool) -> Iterator[dict[str, Any]]:
-        """Play a rollout, yielding after each step the locals that SB3 gives its callbacks.
-
-        `draws` asks for frames.
-        """
-        engine, stored, games = self._engine, self._rollouts, len(self._to_restart)
-        stored.reset()
-        starts = self._sampler.lay_out(games)
-        engine.restart(self._to_restart, starts, stored.buffers(0, draws))
-        self._to_restart = np.zeros(games, bool)
+    def play(
+        self, learner: Learner, starts: StartTable, dropped: Array, rollouts: Rollouts
+    ) -> Iterator[int]:
+        """Restart the `dropped` games and play a rollout, yielding each step's time after it."""
+        draws, games = learner.draws, np.arange(len(dropped))
+        rollouts.reset()
+        self._restart(dropped, starts, rollouts.buffers(0, draws))
         # The largest of the log-probabilities plus Gumbel noise is a sample from them.
-        noise = self._random.gumbel(size=(*stored.actions.shape, self._choices))
-        for time, actions in enumerate(stored.actions):
+        noise = self._random.gumbel(size=(*rollouts.actions.shape, self._env.action_space.n))
+        for time, actions in enumerate(rollouts.actions):
             began = perf_counter()
-            log_probs, stored.values[time] = act(stored.rows_at(time))
+            log_probs, rollouts.values[time] = learner.act(rollouts, rollouts.rows_at(time))
             self.acting_seconds += perf_counter() - began
             actions[:] = (log_probs + noise[time]).argmax(1)
-            stored.log_probs[time] = log_probs[np.arange(games), actions]
-            is_stacked_next = time >= len(stored.actions) - STACK  # the next rollout may draw
-            before = engine.ram() if self._reward else None
-            engine.step(actions, starts, stored.buffers(time + 1, draws or is_stacked_next))
-            self._sampler.after_step(engine.slots, time)
-            step = stored.steps[time]
-            if before is not None:
-                step["reward"] = self._custom_rewards(before, step["reward"])
-            dones = step["outcome"] != UNFINISHED
-            yield {
-                "actions": actions, "rewards": step["reward"], "dones": dones, "infos": Infos(step)
-            }  # fmt: skip
+            rollouts.log_probs[time] = log_probs[games, actions]
+            is_stacked_next = time >= len(rollouts.actions) - STACK  # the next rollout may draw
+            self._step(actions, starts, rollouts.buffers(time + 1, draws or is_stacked_next))
+            yield time
 
-    def _custom_rewards(self, before: Array, built_in: Array) -> Array:
-        """RAM is given as signed numbers, so that a difference does not wrap round."""
-        assert self._reward
-        rams = before.astype(np.int32), self._rollouts.rams.astype(np.int32)
-        rewards = np.asarray(self._reward(*rams, built_in.copy()), float)
-        if rewards.shape != built_in.shape or not np.isfinite(rewards).all():
-            raise InputError(
-                f"the reward function returned an array of shape {rewards.shape}, or a NaN: "
-                f"return a finite number for each of the {len(built_in)} games"
+    def _restart(self, which: Array, starts: StartTable, out: Buffers) -> None:
+        self._env.engine.restart(which, starts, out)
+
+    def _step(self, actions: Array, starts: StartTable, out: Buffers) -> None:
+        before = self._env.ram() if self._reward else None
+        self._env.engine.step(actions, starts, out)
+        if self._reward and before is not None:
+            # RAM is given as signed numbers, so that a difference does not wrap round.
+            rams, built_in = (
+                (before.astype(np.int32), out.rams.astype(np.int32)),
+                out.steps["reward"],
             )
-        return rewards
+            rewards = np.asarray(self._reward(*rams, built_in.copy()), float)
+            if rewards.shape != built_in.shape or not np.isfinite(rewards).all():
+                raise InputError(
+                    f"the reward function returned an array of shape {rewards.shape}, or a NaN: "
+                    f"return a finite number for each of the {len(built_in)} games"
+                )
+            built_in[:] = rewards
 
-    def true_start_endings(self) -> Infos:
-        """The rollout's finished episodes that were not practice, oldest first."""
-        steps = self._rollouts.steps
-        return Infos(steps[(steps["outcome"] != UNFINISHED) & steps["totals"]["true_start"]])
 
-    def move_curriculum(self) -> None:
-        """Tell the sampler how the rollout went, and hear which games to restart."""
-        self._to_restart = self._sampler.after_rollout(self._engine.slots, self._rollouts.steps)
+class NesPyCollector(Collector):
+    """Copies the steps of nes-py's `VecEnv`, whose games draw their own true starts."""
+
+    def _restart(self, which: Array, starts: StartTable, out: Buffers) -> None:
+        if which.any():
+            out.tiles[:] = self._env.reset()
+
+    def _step(self, actions: Array, starts: StartTable, out: Buffers) -> None:
+        out.tiles[:], out.steps["reward"], dones, infos = self._env.step(actions)
+        out.steps["outcome"] = UNFINISHED
+        for game in np.flatnonzero(dones):
+            step, result = out.steps[game], infos[game]["result"]
+            step["outcome"], step["progress"] = OUTCOMES.index(result.outcome), result.progress
+            step["level"] = self._env.settings.levels.index(result.start.level)
+            step["totals"] = 0, True, 0, result.idle_frames, result.steps, result.reward

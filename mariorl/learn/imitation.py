@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from mariorl.config.settings import Settings
-from mariorl.learn.curriculum import Curriculum
+from mariorl.curriculum.practice import Practice
 from mariorl.learn.losses import Demonstrations
 
 _STUCK = 0.5  # the rate of failure at which the loss begins
@@ -18,7 +18,7 @@ _BATCH = 64
 class Imitation:
     """The routes' tiles and actions, from which PPO's minibatches take demonstrations."""
 
-    def __init__(self, settings: Settings, curriculum: Curriculum, device: torch.device) -> None:
+    def __init__(self, settings: Settings, curriculum: Practice, device: torch.device) -> None:
         self._weight, self._device = settings.imitation_weight, device
         self._failure, self._segments = curriculum.segments.failure, curriculum.path_segments
         self._shares = 1 / np.bincount(self._segments)[self._segments]

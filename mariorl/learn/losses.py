@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import mse_loss, nll_loss
 
-from mariorl.learn.policy import Policy
+from mariorl.networks.policy import Policy
 
 PPO_STATISTICS = (
     "loss", "policy_gradient_loss", "value_loss", "entropy_loss", "approx_kl", "clip_fraction",
@@ -33,10 +33,10 @@ class Demonstrations(NamedTuple):
 
 
 class Coefficients(NamedTuple):
-    """The numbers in PPO's loss. The one that changes during a run is a tensor."""
+    """The numbers in PPO's loss."""
 
     clip_range: float
-    ent_coef: Tensor
+    ent_coef: float
     vf_coef: float
     normalize_advantage: bool
 

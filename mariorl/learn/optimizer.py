@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from mariorl.config.settings import Settings
 from mariorl.errors import RunError
-from mariorl.learn.policy import Policy
+from mariorl.networks.policy import Policy
 
 # The odd quintics that bring singular values from 0.006 to 1 closest to 1, one after another, found
 # by the Remez algorithm as in "The Polar Express" (Amsel and others, 2025).

@@ -7,15 +7,14 @@ themselves they would show a good agent as one that never clears.
 from collections import deque
 from collections.abc import Sequence
 from statistics import fmean
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pydantic import AfterValidator
+import numpy as np
 
-from mariorl.envs import lengths
-from mariorl.game import stages
+from mariorl.game.level import Level
 
 if TYPE_CHECKING:
-    from stable_baselines3 import PPO
+    from stable_baselines3.common.base_class import BaseAlgorithm
 
 EPISODES = 60
 
@@ -23,41 +22,47 @@ EPISODES = 60
 class Ended(NamedTuple):
     """How one episode went."""
 
-    stage: Annotated[str, AfterValidator(stages.parse_one)]
+    stage: str
     cleared: bool
     progress: int
     steps: int
     reward: float
 
 
-def of(ppo: "PPO") -> list[Ended]:
-    """The episodes in PPO's buffers, oldest first."""
-    pairs = zip(ppo.ep_info_buffer or (), ppo.ep_success_buffer or (), strict=True)
+def of(model: "BaseAlgorithm") -> list[Ended]:
+    """The episodes in a model's buffers, oldest first."""
+    pairs = zip(model.ep_info_buffer or (), model.ep_success_buffer or (), strict=True)
     return [
         Ended(info["stage"], bool(cleared), int(info["progress"]), int(info["l"]), float(info["r"]))
         for info, cleared in pairs
     ]
 
 
-def restore(ppo: "PPO", episodes: Sequence[Ended]) -> None:
-    """Fill PPO's buffers."""
+def add(model: "BaseAlgorithm", infos: Sequence[dict[str, Any]]) -> None:
+    """Put the last `info` of some episodes into a model's buffers."""
+    model._update_info_buffer(list(infos[-EPISODES:]), np.ones(EPISODES, bool))
+
+
+def restore(model: "BaseAlgorithm", episodes: Sequence[Ended]) -> None:
+    """Fill a model's buffers."""
     infos = (
         {"stage": each.stage, "progress": each.progress, "l": each.steps, "r": each.reward}
         for each in episodes
     )
-    ppo.ep_info_buffer = deque(infos, EPISODES)
-    ppo.ep_success_buffer = deque((each.cleared for each in episodes), EPISODES)
+    model.ep_info_buffer = deque(infos, EPISODES)
+    model.ep_success_buffer = deque((each.cleared for each in episodes), EPISODES)
 
 
-def means(episodes: Sequence[Ended]) -> dict[str, float]:
+def means(episodes: Sequence[Ended], levels: Sequence[Level]) -> dict[str, float]:
     """The episodes as columns of the log, or nothing if none has ended."""
-    if not episodes:
+    named = {level.name: level for level in levels}
+    if not (episodes := [each for each in episodes if each.stage in named]):
         return {}
     return {
         "clear_rate": fmean(each.cleared for each in episodes),
         "mean_reward": fmean(each.reward for each in episodes),
         "mean_progress": fmean(each.progress for each in episodes),
         "mean_covered": fmean(
-            1.0 if each.cleared else lengths.covered(each.stage, each.progress) for each in episodes
+            named[each.stage].covered(each.progress, each.cleared) for each in episodes
         ),
     }

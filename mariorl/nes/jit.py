@@ -28,7 +28,7 @@ from mariorl.nes.callees import Callee
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
 _REORDERING = {"reassoc", "contract", "nsz"}
 # In the order of the layers: a kernel calls only what is in its own entry or an earlier one.
-_KERNEL_SOURCES = ("nes/*.py", "game/*.py", "envs/kernels.py", "learn/kernels.py")
+_KERNEL_SOURCES = ("nes/*.py", "game/*.py", "envs/kernels.py", "networks/kernels.py")
 _linked_functions: dict[str, Any] = {}
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from mariorl.errors import RunError
 from mariorl.game.actions import DOWN, RIGHT, B
+from mariorl.game.level import Level
 from mariorl.game.outcomes import CLEAR, UNFINISHED
 from mariorl.game.tapes import Tape
 from mariorl.nes.state import Array
@@ -96,7 +97,7 @@ class _Search:
 
 
 def explore(
-    stage: str, buttons: tuple[int, ...], seed: int, keep_going: Callable[[], bool] = lambda: True
+    level: Level, buttons: tuple[int, ...], seed: int, keep_going: Callable[[], bool] = lambda: True
 ) -> Tape | None:
     """A short route that clears the stage with no warp, or None if `keep_going` ended it first."""
     random = np.random.default_rng(seed)
@@ -106,20 +107,22 @@ def explore(
             if not keep_going():
                 break
             if found := search.round(random, breadth):
-                return Tape(stage, found, "search")
+                return Tape(level, found, "search")
         return None
 
-    tracer = Tracer(PATIENCE)
-    searches = (_Search(tracer, tracer.start(stage), buttons, haste=0.0) for _ in range(_SEARCHES))
+    tracer = Tracer(level, PATIENCE)
+    searches = (_Search(tracer, tracer.start(), buttons, haste=0.0) for _ in range(_SEARCHES))
     first = next(filter(None, (run(search, _MAX_STEPS, breadth=0.4) for search in searches)), None)
     if first is None:
         if keep_going():
-            raise RunError(f"found no route through {stage}: try another --seed, or more --actions")
+            raise RunError(
+                f"found no route through {level.name}: try another --seed, or more --actions"
+            )
         return None
     # Run the route again without its detours, now minding the time that each place takes.
     guide = route.waypoints(route.trail_of(first))
-    tracer = Tracer(PATIENCE, guide)
-    search = _Search(tracer, tracer.start(stage, range(len(guide))), buttons, haste=1.0)
+    tracer = Tracer(level, PATIENCE, guide)
+    search = _Search(tracer, tracer.start(range(len(guide))), buttons, haste=1.0)
     second = run(search, 50 * len(first.buttons), breadth=0.05)
     return second if second and _is_shorter_route(second, first) else first
 

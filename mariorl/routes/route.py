@@ -8,6 +8,7 @@ from mariorl.envs.episodes import NO_WAYPOINTS
 from mariorl.game import frames, rules, tiles
 from mariorl.game import ram as at
 from mariorl.game.episode import Episode, Waypoint
+from mariorl.game.level import Level
 from mariorl.game.outcomes import UNFINISHED
 from mariorl.game.tapes import Tape
 from mariorl.nes.jit import records
@@ -36,8 +37,8 @@ def cells(games: Array) -> Array:
 
 def trail_of(tape: Tape, waypoints: Array = NO_WAYPOINTS, span: range = range(0)) -> Array:
     """A `Game` every few frames of the tape, which a span of the waypoints may guide."""
-    tracer = Tracer(None, waypoints)
-    return tracer.trail(tracer.start(tape.stage, span), tape.buttons, SNAPSHOT_FRAMES)
+    tracer = Tracer(tape.level, None, waypoints)
+    return tracer.trail(tracer.start(span), tape.buttons, SNAPSHOT_FRAMES)
 
 
 def has_wrong_lanes(trail: Array) -> bool:
@@ -121,9 +122,9 @@ def direct_path(trail: Array) -> Path:
     return Path(trail[path], seen[path], episodes["buttons"][path + 1])
 
 
-def at_halfway(stage: str, snapshots: Array) -> Array:
+def at_halfway(level: Level, snapshots: Array) -> Array:
     """A game that begins where a second life would, with the progress of the nearest snapshot."""
-    console = frames.boot_halfway(stage)
+    console = frames.boot_halfway(level)
     here = records(Episode)
     rules.begin(console["ram"], here[0])
     episodes = snapshots["episode"]

@@ -6,33 +6,40 @@ from typing import Any
 import numpy as np
 
 from mariorl import machine
-from mariorl.config.settings import GameSettings
+from mariorl.config.game import GameSettings
 from mariorl.envs import kernels
-from mariorl.envs.episodes import NO_WAYPOINTS, at_boot, rules_of
+from mariorl.envs.episodes import NO_WAYPOINTS, rules_of, true_starts
 from mariorl.game import frames, rules
-from mariorl.game.stages import rom_of
+from mariorl.game.level import Level
 from mariorl.nes.canvas import canvases
 from mariorl.nes.state import Array
 
 
-class Tracer:
-    """Plays rows of buttons, one byte a frame, with nothing sticking and nothing drawn."""
+def guide(game: Any, waypoints: range) -> None:
+    """Have a span of the waypoints measure a game's progress."""
+    game["episode"]["waypoint"], game["episode"]["waypoints_end"] = waypoints.start, waypoints.stop
 
-    def __init__(self, patience: int | None, waypoints: Array = NO_WAYPOINTS) -> None:
+
+class Tracer:
+    """Plays rows of buttons in a level, one byte a frame, with nothing sticking or drawn."""
+
+    def __init__(self, level: Level, patience: int | None, waypoints: Array = NO_WAYPOINTS) -> None:
+        self._level, self._cartridge = level, frames.cartridge(level.image)
         self._rules = rules_of(GameSettings(patience=patience))
         self._waypoints = waypoints
         self._canvases = canvases(machine.threads())
 
-    def start(self, stage: str, waypoints: range = range(0)) -> Any:
-        """The `Game` at the stage's true start."""
-        game = at_boot(stage, waypoints)
+    def start(self, waypoints: range = range(0)) -> Any:
+        """The `Game` at the level's true start, guided by some of the waypoints."""
+        game = true_starts([self._level])[0]
+        guide(game, waypoints)
         game["at_boot"] = False
-        frames.press(game["console"], frames.cartridge(rom_of(stage)), self._canvases[0], 0)
+        frames.press(game["console"], self._cartridge, self._canvases[0], 0)
         rules.begin(game["console"]["ram"], game["episode"])
         return game
 
     def trails(self, starts: Array, buttons: Array, every: int) -> Array:
-        """For each start in one stage and its row of buttons, a `Game` every `every` frames.
+        """For each start and its row of buttons, a `Game` every `every` frames.
 
         An episode that ends repeats its last snapshot.
         """
@@ -42,11 +49,9 @@ class Tracer:
             min(len(self._canvases), len(starts)),
         )
 
-        cartridge = frames.cartridge(int(starts["episode"]["rom"][0]))
-
         def play(thread: int) -> None:
             share = slice(len(starts) * thread // threads, len(starts) * (thread + 1) // threads)
-            parts = cartridge, self._canvases[thread], self._rules[0], self._waypoints
+            parts = self._cartridge, self._canvases[thread], self._rules[0], self._waypoints
             kernels.trace(starts[share], rows[share], parts, trails[share])
 
         with ThreadPoolExecutor(threads) as pool:  # a call takes milliseconds, so these are cheap

@@ -1,6 +1,7 @@
 """Checkpoints: tensors and a small JSON header in one safetensors file. Loading runs no code."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,16 +13,19 @@ from pydantic import BaseModel, ConfigDict, Field
 from torch import Tensor, nn
 
 from mariorl import files
+from mariorl.config.settings import Settings
 from mariorl.errors import InputError
 from mariorl.game import tiles
 from mariorl.learn.recent import Ended
+from mariorl.networks.policy import Tensors
+from mariorl.runs.folder import Run
 
-FORMAT = 2
+FORMAT = 3
 _FORMAT_1_TILE_LAYER = (192, 1024)
 MAX_BYTES = 200_000_000
 
 Natural = Annotated[int, Field(ge=0, le=10**15)]
-type Tensors = dict[str, Tensor]
+type Ending = Literal["target", "steps", "minutes"]
 
 
 class TrainState(BaseModel):
@@ -37,7 +41,7 @@ class TrainState(BaseModel):
     """The target whose test the best weights have passed, or 0."""
     target_tries: Natural = 0
     """How often the target has been tested. Each try makes the next one stricter."""
-    finished: Literal["target", "steps", "minutes"] | None = None
+    finished: Ending | None = None
     """What ended the run, if it has ended."""
     evaluated_step: Natural = 0
     evaluating: Natural = 0
@@ -79,15 +83,10 @@ class Checkpoint:
             key: tensor.to(like[key].dtype) for key, tensor in found.items() if tensor is not None
         }
 
-    def restore(self, prefix: str, network: nn.Module) -> None:
-        """Load a network's weights."""
-        network.load_state_dict(self.part(prefix, weights(network)), strict=False)
-
-
-def weights(network: nn.Module) -> Tensors:
-    """A network's weights, with a shared layer listed once, and any running statistics."""
-    named = (*network.named_parameters(), *network.named_buffers())
-    return {name: weight.detach() for name, weight in named}
+    def restore(self, prefix: str, live: Tensors) -> None:
+        """Copy the tensors under a prefix into live ones."""
+        for key, tensor in self.part(prefix, live).items():
+            live[key].copy_(tensor)
 
 
 def halved(tensors: Tensors) -> Tensors:
@@ -106,15 +105,22 @@ def save(path: Path, state: TrainState, parts: Mapping[str, Tensors], **texts: s
     files.write(path, safetensors.torch.save(tensors, {"mariorl": header, **texts}))
 
 
-def _from_format_1(tensor: Tensor) -> Tensor:
-    """The tile observation has since grown at its end. Zero weights ignore what was added."""
-    if tensor.shape != _FORMAT_1_TILE_LAYER:
-        return tensor
-    return nn.functional.pad(tensor, (0, tiles.SIZE - tensor.shape[1]))
+def _migrated(tensors: Tensors, written_in: int, settings: Settings) -> Tensors:
+    """An older format's tensors, as today's would be."""
+    for key, tensor in tensors.items():
+        if written_in <= 1 and tensor.shape == _FORMAT_1_TILE_LAYER:
+            # The tile observation has since grown at its end. Zero weights ignore what was added.
+            tensors[key] = nn.functional.pad(tensor, (0, tiles.SIZE - tensor.shape[1]))
+        if written_in <= 2 and key.startswith("policy.action_net."):
+            tensors[key] = tensor.float() * settings.temperature  # it was part of these weights
+    if written_in <= 2 and settings.frozen_teachers:  # the student was kept in PPO's place
+        return {re.sub("^ppo", "student", key): tensor for key, tensor in tensors.items()}
+    return tensors
 
 
-def load(path: Path) -> Checkpoint:
-    """Read a checkpoint, which a trainer may replace meanwhile."""
+def load(run: Run, name: str | Path = "best") -> Checkpoint:
+    """One of a run's checkpoints, by its name or its file. A trainer may replace it meanwhile."""
+    path, settings = name if isinstance(name, Path) else run.checkpoint(name), run.settings()
     if not path.is_file():
         raise InputError(f"there is no checkpoint {path}: train for longer, or pick another")
     if path.stat().st_size > MAX_BYTES:
@@ -128,8 +134,7 @@ def load(path: Path) -> Checkpoint:
             header: dict[str, Any] = json.loads(file.metadata()["mariorl"])
             files.check_version(header["format"], FORMAT, "checkpoint", path)
             tensors = {key: torch.from_numpy(file.get_tensor(key)) for key in file.offset_keys()}
-        if header["format"] == 1:
-            tensors = {key: _from_format_1(tensor) for key, tensor in tensors.items()}
+        tensors = _migrated(tensors, header["format"], settings)
         checkpoint = Checkpoint(path, TrainState(**header), tensors)
     except InputError:
         raise

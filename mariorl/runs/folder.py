@@ -20,7 +20,7 @@ from mariorl.config import sources
 from mariorl.config.settings import Settings
 from mariorl.errors import InputError, quoted
 from mariorl.game import rom
-from mariorl.game.stages import rom_of
+from mariorl.game.level import Level
 from mariorl.runs import migrations
 
 FORMAT = 3
@@ -65,9 +65,9 @@ class Run:
             raise InputError(f"unknown checkpoint {quoted(name)}: use best, latest or a kept step")
         return self.file(f"checkpoints/{int(name)}.safetensors")
 
-    def tape(self, step: int, stage: str) -> Path:
+    def tape(self, step: int, level: Level) -> Path:
         """The stage's best episode in the evaluation at a step."""
-        return self.file(f"tapes/{step}_{stage}.json")
+        return self.file(f"tapes/{step}_{level.name}.json")
 
     def milestones(self) -> dict[int, Path]:
         """The agent as it was each time that the run had doubled in length, by step."""
@@ -79,9 +79,9 @@ class Run:
         """The file of one of those."""
         return self.file(f"milestones/{step}.safetensors")
 
-    def route(self, stage: str) -> Path:
+    def route(self, level: Level) -> Path:
         """The route that search found through a stage."""
-        return self.file(f"routes/{stage}.json")
+        return self.file(f"routes/{level.name}.json")
 
     def format(self) -> int:
         """The run's format. One that is newer than this release's is refused."""
@@ -110,7 +110,7 @@ class Run:
         files.write(self.file("config.toml"), sources.to_toml(settings))
         versions = {name: version(name) for name in _PACKAGES}
         facts = {"format": FORMAT, "versions": {"python": platform.python_version(), **versions}}
-        roms = sorted(set(map(rom_of, settings.stages)))
+        roms = sorted({level.rom for level in settings.levels})
         facts |= {"rom_sha256": ",".join(map(rom.sha256, roms)), "device": device}
         files.write(self.file("run.json"), json.dumps(facts, indent=2) + "\n")
 
@@ -233,18 +233,16 @@ def expand(paths: list[Path]) -> list[Run]:
     return list({run.path.resolve(): run for run in runs}.values())
 
 
-def by_stage(path: Path, stages: tuple[str, ...], obs: str | None = None) -> dict[str, Run]:
+def by_stage(path: Path, stages: tuple[Level, ...], obs: str | None = None) -> dict[Level, Run]:
     """For each stage, the first run by name in a campaign, or the one run, that trained on it."""
     runs = [(run, run.settings()) for run in expand([path]) if run.checkpoint("best").exists()]
     found = {
         stage: run
         for run, settings in reversed(runs)
-        for stage in settings.stages
+        for stage in settings.levels
         if obs in (None, settings.obs)
     }
     if missing := [stage for stage in stages if stage not in found]:
-        kind = f" from {obs}" if obs else ""
-        raise InputError(
-            f"{files.expand_home(path)} has no agent{kind} for {missing[0]}: train that stage first"
-        )
+        wanted = f"from {obs} for {missing[0].name}" if obs else f"for {missing[0].name}"
+        raise InputError(f"{files.expand_home(path)} has no agent {wanted}: train that stage first")
     return {stage: found[stage] for stage in stages}

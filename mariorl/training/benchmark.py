@@ -13,18 +13,20 @@ from stable_baselines3.common.logger import Logger
 
 from mariorl import machine
 from mariorl.config import sources
-from mariorl.config.settings import GameSettings, Settings
+from mariorl.config.game import GameSettings
+from mariorl.config.settings import Settings
+from mariorl.curriculum.starts import Curriculum
 from mariorl.envs import observations
 from mariorl.envs.engine import Buffers, Engine
-from mariorl.envs.episodes import EpisodeSampler
+from mariorl.envs.episodes import RandomStarts
 from mariorl.envs.factory import make_vec_env
 from mariorl.envs.fast import FastVecEnv
 from mariorl.evaluation import bundle
 from mariorl.learn import hardware
-from mariorl.learn.collection import Collector
-from mariorl.learn.learner import Learner
 from mariorl.routes import explorer
-from mariorl.training import storage
+from mariorl.runs import checkpoints
+from mariorl.training import loop
+from mariorl.training.parts import Parts
 
 _GAMES = 64
 _TURNS = 4  # the engines take turns, so that a busy moment slows all of them
@@ -36,7 +38,7 @@ type Timing = dict[str, Any]
 
 def _fast_stepper(obs: str, random: np.random.Generator) -> Callable[[], int]:
     game = sources.game({"obs": obs})
-    engine, starts = Engine(game, _GAMES), EpisodeSampler(game.stages, 0).lay_out(_GAMES)
+    engine, starts = Engine(game, _GAMES), Curriculum(game.levels, _GAMES, 0).lay_out()
     out = Buffers.allocate(_GAMES, obs == "tiles", observations.side(game) * (obs == "pixels"))
     engine.restart(np.ones(_GAMES, bool), starts, out)
 
@@ -51,7 +53,7 @@ def _engines(seconds: float) -> dict[str, float]:
     """Steps a second of random play on one core, observations included."""
     hardware.use_threads(1)
     random, game = np.random.default_rng(0), sources.game({"engine": "nespy"})
-    with closing(make_vec_env(game, 1, EpisodeSampler(game.stages, 0))) as reference:
+    with closing(make_vec_env(game, 1, RandomStarts(game.levels, random))) as reference:
         reference.reset()
         steppers = {
             "nespy": lambda: len(reference.step(random.integers(len(game.buttons), size=1))[1]),
@@ -88,7 +90,8 @@ def _summary(steps: int, spent: Timing) -> Timing:
 
 def _stock(seconds: float) -> Timing:
     game, games = GameSettings(engine="nespy"), machine.cores()
-    with closing(make_vec_env(game, games, EpisodeSampler(game.stages, 0))) as env:
+    starts = RandomStarts(game.levels, np.random.default_rng(0))
+    with closing(make_vec_env(game, games, starts)) as env:
         model = PPO("CnnPolicy", env, seed=0, **_STOCK)  # type: ignore[arg-type]
         model.set_logger(Logger(None, []))
         _, callback = model._setup_learn(1)
@@ -99,53 +102,54 @@ def _stock(seconds: float) -> Timing:
         return _summary(iterations * games * model.n_steps, spent)
 
 
-def _learner(settings: Settings) -> Learner:
-    found = (explorer.explore(stage, settings.buttons, seed=0) for stage in settings.stages)
-    return Learner(settings, [route for route in found if route])
+def _phases(settings: Settings) -> tuple[Parts, Phases]:
+    found = (explorer.explore(level, settings.buttons, seed=0) for level in settings.levels)
+    parts, callback = Parts(settings, [route for route in found if route]), CallbackList([])
+    loop.begin(parts, callback)
+
+    def move_on() -> None:
+        parts.curriculum.after_rollout(parts.collector.slots, parts.rollouts.steps)
+        parts.schedule.turn += 1
+
+    def update(phase: str) -> None:
+        if (phase == "student") == (settings.teacher and parts.schedule.turn % 2 == 1):
+            parts.learner.update(parts.rollouts, lambda: True)
+
+    updates = {phase: partial(update, phase) for phase in ("update", "student")}
+    return parts, {
+        "acting": partial(loop.collect, parts, callback),
+        **updates,
+        "curriculum": move_on,
+    }
+
+
+def _warm_time(parts: Parts, phases: Phases, seconds: float) -> tuple[int, Timing]:
+    """As `_time`, after warming up, and with the engine's kernel apart, as `games`."""
+    assert isinstance(parts.env, FastVecEnv)
+    _time(phases, seconds / 4)
+    parts.env.engine.kernel_seconds = parts.collector.acting_seconds = 0
+    iterations, spent = _time(phases, seconds)
+    games = parts.env.engine.kernel_seconds
+    return iterations, {"games": games, **spent, "acting": spent["acting"] - games}
 
 
 def _ours(obs: str, seconds: float) -> Timing:
     """The steady state: PPO already plays well, and a student plays every other rollout."""
     settings = sources.resolve({"obs": obs})
-    learner, callback = _learner(settings), CallbackList([])
-    trained = storage.initial_weights(
-        bundle.best("1-1", "tiles"), sources.resolve({"obs": "tiles"})
-    )
-    for name in {"ppo", "teacher"} & learner.networks.keys():
-        learner.networks[name].load_state_dict(trained["ppo"], strict=False)
-    learner.annealed = 0.9  # by success, with the budget unspent
-    learner.anneal(0.0)
-    learner.ppo.start_learning(0, callback)
-    phases: Phases = {
-        "acting": partial(learner.collect_rollout, callback),
-        "update": partial(learner.update, lambda: True),
-        "student": partial(learner.distil, lambda: True),
-        "curriculum": learner.move_curriculum,
-    }
-    assert isinstance(learner.env, FastVecEnv)
-    _time(phases, seconds / 4)  # to warm up
-    learner.env.engine.kernel_seconds = 0
-    iterations, spent = _time(phases, seconds)
-    games = learner.env.engine.kernel_seconds
-    spent = {"games": games, **spent, "acting": spent["acting"] - games}
+    parts, phases = _phases(settings)
+    trained, live = checkpoints.load(bundle.best(settings.levels[0], "tiles")), parts.state_dict()
+    for name in {"ppo", "teacher"} & live.keys():
+        trained.restore("policy", live[name])
+    parts.schedule.annealed = 0.9  # by success, with the budget unspent
+    iterations, spent = _warm_time(parts, phases, seconds)
     return _summary(iterations * settings.n_envs * settings.n_steps, spent)
 
 
 def outside_the_kernel(seconds: float, stage: str = "all", games: int = 1024) -> float:
     """The share of a large rollout that is not spent in the engine's kernel, the network aside."""
-    learner = _learner(sources.resolve({"obs": "tiles", "stage": stage, "n_envs": games}))
-    ppo, callback = learner.ppo, CallbackList([])
-    assert isinstance(learner.env, FastVecEnv)
-    assert isinstance(ppo.collector, Collector)
-    ppo.start_learning(0, callback)
-    phases: Phases = {
-        "rollout": partial(learner.collect_rollout, callback),
-        "curriculum": learner.move_curriculum,
-    }
-    _time(phases, seconds / 4)
-    learner.env.engine.kernel_seconds = ppo.collector.acting_seconds = 0
-    total = sum(_time(phases, seconds)[1].values()) - ppo.collector.acting_seconds
-    return float(1 - learner.env.engine.kernel_seconds / total)
+    parts, phases = _phases(sources.resolve({"obs": "tiles", "stage": stage, "n_envs": games}))
+    _, spent = _warm_time(parts, {key: phases[key] for key in ("acting", "curriculum")}, seconds)
+    return float(1 - spent["games"] / (sum(spent.values()) - parts.collector.acting_seconds))
 
 
 def run(seconds: float, on_phase: Callable[[str], None], large: bool = False) -> dict[str, Any]:

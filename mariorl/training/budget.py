@@ -5,11 +5,10 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Literal
 
 from mariorl import machine
 from mariorl.config.settings import Settings
-from mariorl.runs.checkpoints import TrainState
+from mariorl.runs.checkpoints import Ending, TrainState
 
 _RESERVE_SHARE = 0.05  # of `minutes`, unless one round of the final play-off needs more
 _FIRST_RESERVE_SECONDS = 30  # at most, until an evaluation has been timed
@@ -51,7 +50,7 @@ class Budget:
         """Whether no signal has come, and `minutes` has not run out."""
         return not self.signalled and self.seconds < self._limit
 
-    def ending(self) -> Literal["target", "steps", "minutes"] | None:
+    def ending(self) -> Ending | None:
         """`target`, `steps` or `minutes` once that ends the run."""
         if self.reached_target:
             return "target"

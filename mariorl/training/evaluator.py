@@ -1,18 +1,21 @@
 """Evaluation during training: when it is due, which weights are best, and whether to stop."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from stable_baselines3.common.callbacks import EvalCallback
 
+from mariorl.config.game import Protocol
 from mariorl.config.seeds import Stream
-from mariorl.config.settings import Protocol, Settings
-from mariorl.envs.episodes import Result
-from mariorl.evaluation import playing
-from mariorl.evaluation.playing import EpisodeRunner, EvalEpisode
-from mariorl.learn import policy as policies
-from mariorl.learn.policy import Policy
+from mariorl.config.settings import Settings
+from mariorl.envs.episodes import Result, Start
+from mariorl.evaluation import runner
+from mariorl.evaluation.players import MOST_GAMES, PolicyPlayer
+from mariorl.evaluation.scores import Score, by_level
+from mariorl.game.level import Level
+from mariorl.networks import policy as policies
+from mariorl.networks.policy import Policy
 from mariorl.runs.checkpoints import Checkpoint, TrainState
 from mariorl.training import selection, stopping
 from mariorl.training.budget import Budget
@@ -30,55 +33,50 @@ _DUEL_SHARE, _FINAL_SHARE, _TARGET_SHARE = 0.03, 0.1, 0.1
 
 
 @dataclass
-class Evaluation:
+class Verdict:
     """What one set of weights played, and what came of it."""
 
-    episodes: list[EvalEpisode]
+    episodes: list[Result] = field(default_factory=list)
     """The first round, which is played whatever happens, and so is an unbiased sample."""
-    is_best: bool = False
-    confirming: list[EvalEpisode] = field(default_factory=list)
+    round_seconds: float = 0.0
+    confirming: list[Result] = field(default_factory=list)
     """The episodes of the test of the target, if there was one."""
+    steps: int = 0
+    """Of all that was played."""
+    tried_target: bool = False
+    passed_target: bool = False
+    is_best: bool = False
+    is_whole: bool = True
+    """False if it was cut short. Short episodes end first, so those that did prove nothing."""
 
 
 class _CutShortError(Exception):
-    """A signal came or the time ran out. Short episodes end first, so the rest prove nothing."""
+    """A signal came or the time ran out."""
 
 
 class ClearRateCallback(EvalCallback):
-    """Keeps the weights with the best clear rate, and stops training at the target.
+    """Keeps the weights with the best clear rate, and tests the target.
 
     It plays the standard protocol on the fast engine. It counts steps and not seconds, and has its
     own randomness, so it never changes what is learned.
     """
 
     def __init__(
-        self, agent: Policy, best: Checkpoint | None, settings: Settings, state: TrainState,
-        budget: Budget, on_evaluation: Callable[[Evaluation], None],
-    ) -> None:  # fmt: skip
-        self._runner = EpisodeRunner(Protocol(engine="fast").game(settings))
+        self, agent: Policy, best: Checkpoint | None, settings: Settings, budget: Budget
+    ) -> None:
+        self._runner = runner.Runner(Protocol().settings(settings), MOST_GAMES)
         super().__init__(
             self._runner.env, n_eval_episodes=settings.eval_episodes,
             eval_freq=settings.eval_every or 0, deterministic=False, verbose=0,
         )  # fmt: skip
-        self._agent, self._settings, self._state = agent, settings, state
-        self._budget, self._on_evaluation = budget, on_evaluation
-        self._holder = policies.clone(agent)
+        self._agent, self._settings, self._budget = agent, settings, budget
+        self._holder, self._last_clear_rate = policies.clone(agent), 0.0
         self._holder_step = best.state.step if best else None
         if best:
-            best.restore("policy", self._holder)
-        self._is_final = False
-        self._next_episode, self._last_clear_rate = 0, 0.0
+            best.restore("policy", policies.weights(self._holder))
 
-    def _init_callback(self) -> None:
-        """The base class would warn that the training engine may be another."""
-
-    def _on_step(self) -> bool:
-        if self._is_due():
-            self.evaluate()
-        return not self._budget.reached_target
-
-    def _is_due(self) -> bool:
-        state = self._state
+    def is_due(self, state: TrainState) -> bool:
+        """Whether it is time to evaluate."""
         if self.eval_freq:
             return state.step // self.eval_freq > state.evaluated_step // self.eval_freq
         worth = _NESPY_STEP if self._settings.engine == "nespy" else 1
@@ -87,83 +85,67 @@ class ClearRateCallback(EvalCallback):
         spacing = _SPACING_WHEN_NEAR if is_near else _SPACING
         return worth * since > spacing * state.last_evaluating and since > _GROWTH * state.step
 
-    def evaluate(self, final: bool = False) -> None:
-        """Evaluate the agent, and let it challenge the best weights and the target."""
-        state, budget, before = self._state, self._budget, self._state.evaluating
-        self._next_episode, self._is_final, began = 0, final, time.monotonic()
-        evaluation = Evaluation([])
+    def evaluate(self, state: TrainState, final: bool = False) -> Verdict:
+        """Evaluate the agent, and let it challenge the target and the best weights."""
+        self._step, self._is_final, self._next_episode = state.step, final, 0
+        self._verdict = verdict = Verdict()
+        target, began = self._settings.target or 0, time.monotonic()
         try:
             # The last weights always get a round against the holder: its time was set aside.
-            starts = self._fresh(self.n_eval_episodes)
-            has_holder = self._holder_step is not None
-            evaluation.episodes = self._play(self._agent, starts, is_reserved=has_holder)
-            budget.reserve_for(time.monotonic() - began)
-            state.last_evaluating = state.evaluating - before
-            self._last_clear_rate = playing.score(evaluation.episodes).clear_rate
-            self._decide(evaluation)
+            starts, has_holder = self._fresh(self.n_eval_episodes), self._holder_step is not None
+            verdict.episodes = self._play(self._agent, starts, is_reserved=has_holder)
+            verdict.round_seconds = time.monotonic() - began
+            self._last_clear_rate = Score.of(verdict.episodes).rate
+            verdict.passed_target = passed = target > 0 and self._passes(target, state.target_tries)
+            is_claim = passed and state.confirmed < target  # which is about these weights
+            verdict.is_best = is_claim or self._beats_holder(final or passed)
         except _CutShortError:
-            if not self._may_conclude():
-                return
-            evaluation.is_best = True  # there was no holder, and a finished run needs an agent
-        state.evaluated_step = state.step
-        if evaluation.is_best:
+            # If there was no holder, a finished run still needs an agent.
+            verdict.is_best = verdict.is_whole = self._may_conclude()
+        if verdict.is_best:
             self._holder.load_state_dict(self._agent.state_dict())
             self._holder_step = state.step
-        self._on_evaluation(evaluation)
+        return verdict
 
     def _may_conclude(self) -> bool:
         """Whether play that was cut short still needs a verdict, because no evaluation follows."""
         return self._is_final and not self._budget.signalled
 
-    def _decide(self, evaluation: Evaluation) -> None:
-        state, target = self._state, self._settings.target
-        passed = target is not None and self._passes(evaluation, target)
-        if passed and state.confirmed < (target or 0):
-            evaluation.is_best = True  # the claim is about these weights
-        else:
-            evaluation.is_best = self._beats_holder(evaluation.episodes, self._is_final or passed)
-        if evaluation.is_best:
-            state.confirmed = target if passed and target else 0.0
-        self._budget.reached_target = passed
-
-    def _passes(self, evaluation: Evaluation, target: float) -> bool:
+    def _passes(self, target: float, earlier_tries: int) -> bool:
         """Test the target on fresh seeds, if the first round gives it a fair chance."""
-        stages = playing.score(evaluation.episodes).by_stage().values()
-        mean = sum(stage.clear_rate for stage in stages) / len(stages)
-        if mean < target or min(stage.clear_rate for stage in stages) < target - _NEARLY:
+        score = Score.of(self._verdict.episodes)
+        if score.rate < target or score.lowest_rate < target - _NEARLY:
             return False
 
-        def play(counts: Mapping[str, int]) -> dict[str, int]:
+        def play(counts: Mapping[Level, int]) -> dict[Level, int]:
             played = self._play(self._agent, self._fresh(counts, Stream.CONFIRMING))
-            evaluation.confirming += played
-            return {name: each.clears for name, each in playing.score(played).by_stage().items()}
+            self._verdict.confirming += played
+            return {level: Score.of(own).clears for level, own in by_level(played).items()}
 
-        self._state.target_tries += 1
-        earlier = self._state.target_tries - 1
+        self._verdict.tried_target, levels = True, self._settings.levels
         affordable = self._affordable_rounds(_TARGET_SHARE) * self.n_eval_episodes
         try:
-            return stopping.reaches_target(play, self._settings.stages, target, earlier, affordable)
+            return stopping.reaches_target(play, levels, target, earlier_tries, affordable)
         except _CutShortError:
             if not self._may_conclude():
                 raise
             return False
 
-    def _beats_holder(self, first_round: list[EvalEpisode], final: bool) -> bool:
-        if self._holder_step in (None, self._state.step):
+    def _beats_holder(self, final: bool) -> bool:
+        if self._holder_step in (None, self._step):
             return True
-        waiting = [first_round]
+        waiting = [self._verdict.episodes]
 
         def play(count: int) -> list[tuple[Result, Result]]:
             is_first = bool(waiting)
             try:
                 new = waiting.pop() if is_first else self._play(self._agent, self._fresh(count))
-                same = [(each.number, each.result.start) for each in new]
-                old = self._play(self._holder, same, is_reserved=is_first)
+                old = self._play(self._holder, [each.start for each in new], is_reserved=is_first)
             except _CutShortError:
                 if not self._may_conclude():
                     raise
                 return []
-            return [(a.result, b.result) for a, b in zip(new, old, strict=True)]
+            return list(zip(new, old, strict=True))
 
         least, most = _FINAL_ROUNDS if final else _ROUNDS
         share = _FINAL_SHARE if final else _DUEL_SHARE
@@ -174,31 +156,30 @@ class ClearRateCallback(EvalCallback):
 
     def _affordable_rounds(self, share: float) -> int:
         """How many rounds of `eval_episodes` make up a share of the run's steps so far."""
-        return int(share * self._state.step / max(self._state.last_evaluating, 1))
+        return int(share * self._step / sum(each.steps for each in self._verdict.episodes))
 
     def _fresh(
-        self, counts: int | Mapping[str, int], stream: Stream = Stream.SELECTING
-    ) -> list[playing.Numbered]:
-        """Episodes of each stage that nothing in this run has played."""
-        counts = dict.fromkeys(self._settings.stages, counts) if isinstance(counts, int) else counts
-        first, keys = self._next_episode, (self._settings.seed, stream, self._state.step)
+        self, counts: int | Mapping[Level, int], stream: Stream = Stream.SELECTING
+    ) -> list[Start]:
+        """Episodes of each level that nothing in this run has played."""
+        counts = dict.fromkeys(self._settings.levels, counts) if isinstance(counts, int) else counts
+        first, keys = self._next_episode, (self._settings.seed, stream, self._step)
         self._next_episode += max(counts.values())
         return [
-            numbered
-            for stage, count in counts.items()
-            for numbered in playing.starts([stage], range(first, first + count), *keys)
+            start
+            for level, count in counts.items()
+            for start in runner.starts([level], range(first, first + count), *keys)
         ]
 
-    def _play(
-        self, player: Policy, starts: list[playing.Numbered], is_reserved: bool = False
-    ) -> list[EvalEpisode]:
+    def _play(self, policy: Policy, starts: list[Start], is_reserved: bool = False) -> list[Result]:
         """Play episodes for as long as the budget allows, or if `is_reserved` until a signal."""
-        budget = self._budget
-        keep_going = budget.may_evaluate if self._is_final else budget.may_train
+        allows = self._budget.may_evaluate if self._is_final else self._budget.may_train
         if self._is_final and is_reserved:
-            keep_going = self._may_conclude
-        played = list(self._runner.play(player, starts, keep_going=keep_going))
+            allows = self._may_conclude
+        played = list(
+            self._runner.play(PolicyPlayer(policy), starts, keep_going=lambda _: allows())
+        )
         if len(played) < len(starts):
             raise _CutShortError
-        self._state.evaluating += sum(each.result.steps for each in played)
-        return playing.in_order(played)
+        self._verdict.steps += sum(each.steps for each in played)
+        return played

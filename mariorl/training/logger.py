@@ -2,11 +2,11 @@
 
 from torch.utils.tensorboard import SummaryWriter
 
-from mariorl.evaluation import playing
+from mariorl.evaluation import scores
 from mariorl.runs.checkpoints import TrainState
 from mariorl.runs.folder import Run
 from mariorl.runs.tables import EPISODES, EVALUATIONS, METRICS, Row, Table
-from mariorl.training.evaluator import Evaluation
+from mariorl.training.evaluator import Verdict
 
 
 class RunLogger:
@@ -41,29 +41,26 @@ class RunLogger:
         self._add(METRICS, row)
         return row
 
-    def evaluation(self, state: TrainState, evaluation: Evaluation) -> Row | None:
+    def evaluation(self, state: TrainState, verdict: Verdict) -> Row | None:
         """Log an evaluation, with the tape of each stage's best episode; returns its row.
 
         A step has one row at most, and weights that there was no time to play have none.
         """
-        if not evaluation.episodes or state.step == self._evaluated_step:
+        if not verdict.episodes or state.step == self._evaluated_step:
             return None
         self._evaluated_step = state.step
         when = {"step": state.step, "seconds": state.seconds}
-        rounds = {"select": evaluation.episodes, "confirm": evaluation.confirming}
+        rounds = {"select": verdict.episodes, "confirm": verdict.confirming}
         rows = (
-            {**vars(each.result), **when, "purpose": purpose, "stage": each.result.start.stage,
-             "episode": each.number, "frames": len(each.result.tape.buttons)}
+            {**vars(each), **when, "purpose": purpose, "stage": each.start.level.name,
+             "episode": each.start.number, "frames": len(each.tape.buttons)}
             for purpose, episodes in rounds.items() for each in episodes
         )  # fmt: skip
         EPISODES.append(self._run, rows)
-        score = playing.score(evaluation.episodes)
-        self._add(EVALUATIONS, row := score.summary() | when | {"purpose": "select"})
-        for stage, own in score.by_stage().items():
-            best = max(
-                own.results, key=lambda r: (r.cleared, -r.steps if r.cleared else r.progress)
-            )
-            best.tape.save(self._run.tape(state.step, stage))
+        row = scores.figures(verdict.episodes) | when | {"purpose": "select"}
+        self._add(EVALUATIONS, row)
+        for level, own in scores.by_level(verdict.episodes).items():
+            max(own, key=lambda result: result.merit).tape.save(self._run.tape(state.step, level))
         return row
 
     def flush(self) -> None:

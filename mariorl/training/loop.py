@@ -1,10 +1,14 @@
-"""The training loop. Its parts are set up in `trainer.py`, and what learns is in `learn/`."""
+"""The training loop. `parts.py` builds what it works with, and `trainer.py` keeps the folder."""
 
 from collections.abc import Sequence
 
 from stable_baselines3.common.callbacks import BaseCallback, CallbackList
 
+from mariorl.learn import recent
+from mariorl.learn.collection import Infos, locals_at
+from mariorl.learn.learner import KeepGoing
 from mariorl.training.events import Trained, Watcher
+from mariorl.training.parts import Parts
 from mariorl.training.planning import Plan
 from mariorl.training.trainer import Trainer, open_run
 
@@ -20,23 +24,47 @@ def train(
     with open_run(plan, watcher, started, threads) as trainer:
         if not trainer.was_finished:
             with trainer.training():
-                _learn(trainer, CallbackList([trainer.stop_callback, *callbacks]))
+                _learn(trainer, CallbackList(list(callbacks)))
     return trainer.summary()
 
 
 def _learn(trainer: Trainer, callback: BaseCallback) -> None:
-    learner, budget, evaluator = trainer.learner, trainer.budget, trainer.evaluator
-    learner.ppo.start_learning(trainer.state.step, callback)
+    parts, budget, evaluator = trainer.parts, trainer.budget, trainer.evaluator
+    begin(parts, callback)
     trainer.save()
 
-    while not budget.ending() and learner.collect_rollout(callback):
-        statistics = learner.update(budget.may_train)  # PPO
-        statistics |= learner.distil(budget.may_train)  # from the tile teacher to the pixel policy
-        learner.move_curriculum()
-        trainer.advance(statistics)  # counts the steps, anneals the rates and logs a row
-        if not budget.ending():
-            evaluator.on_step()  # if one is due: evaluates, keeps the best and tests the target
+    while not budget.ending() and collect(parts, callback, budget.may_train):
+        statistics = parts.learner.update(parts.rollouts, budget.may_train)
+        parts.curriculum.after_rollout(parts.collector.slots, parts.rollouts.steps)
+        trainer.advance(statistics)  # counts the steps, moves the schedule on and logs a row
+        if not budget.ending() and evaluator.is_due(trainer.state):
+            trainer.apply(evaluator.evaluate(trainer.state))  # keeps the best, or ends the run
         trainer.save_if_due()
 
-    trainer.finish()  # the last weights get their turn against the best
+    if (ending := budget.ending()) in ("steps", "minutes") and trainer.state.step:
+        trainer.save_if_due()
+        trainer.apply(evaluator.evaluate(trainer.state, final=True))
+    trainer.finish(ending)
     callback.on_training_end()
+
+
+def begin(parts: Parts, callback: BaseCallback) -> None:
+    """Do what SB3's `learn` does before its loop."""
+    parts.learner._setup_learn(0, callback, reset_num_timesteps=False)
+    callback.on_training_start({}, {})
+
+
+def collect(parts: Parts, callback: BaseCallback, keep_going: KeepGoing = lambda: True) -> bool:
+    """Play a rollout; returns false if it was cut short."""
+    curriculum, collector, rollouts = parts.curriculum, parts.collector, parts.rollouts
+    learner, levels = parts.learner, curriculum.levels
+    callback.on_rollout_start()
+    for time in collector.play(learner, curriculum.lay_out(), curriculum.dropped, rollouts):
+        curriculum.after_step(collector.slots, time)
+        learner.num_timesteps += learner.n_envs
+        callback.update_locals(locals_at(rollouts, time, levels))
+        if not (keep_going() and callback.on_step()):
+            return False
+    recent.add(learner, Infos(rollouts.true_start_endings(), levels))
+    callback.on_rollout_end()
+    return True

@@ -6,25 +6,16 @@ from typing import Any
 
 from mariorl import files
 from mariorl.config import sources
+from mariorl.config.fields import ADJUSTABLE, INHERITED
 from mariorl.config.settings import Choices, Settings
 from mariorl.errors import InputError
 from mariorl.evaluation import bundle
-from mariorl.game import actions
-from mariorl.learn.custom import BUILT_IN, Custom
+from mariorl.game import actions, stages
+from mariorl.game.level import Level
+from mariorl.networks.custom import BUILT_IN, Custom
 from mariorl.runs import folder
 from mariorl.runs.folder import Run
 from mariorl.runs.tables import EPISODES, EVALUATIONS, METRICS
-
-ADJUSTABLE = (
-    "steps", "minutes", "target", "device", "precision", "learning_rate", "critic_learning_rate",
-    "anneal", "batch_size", "n_epochs", "clip_range", "ent_coef", "vf_coef", "gae_lambda",
-    "max_grad_norm", "normalize_advantage", "eval_every", "eval_episodes", "checkpoint_seconds",
-    "keep_every", "final_share", "weight_decay", "average_rate", "practice", "final_practice",
-    "practice_steps", "from_mistakes", "mistake_lead", "halfway_starts", "imitation_weight",
-)  # fmt: skip
-"""Settings that may change when a run resumes."""
-
-_INHERITED = {"stage", "obs", "screen", "max_pool", "frame_skip", "network", "width"}
 
 
 @dataclass(frozen=True)
@@ -37,7 +28,7 @@ class Plan:
     extended: bool = False
     """Whether a resumed run was given more steps or minutes."""
     init: Run | None = None
-    teachers: dict[str, Run] = field(default_factory=dict)
+    teachers: dict[Level, Run] = field(default_factory=dict)
     """For each stage of a new run, the finished agent to distil."""
     custom: Custom = BUILT_IN
 
@@ -81,20 +72,20 @@ def _source(init: Path | str, values: sources.Values) -> Run:
     if not _is_pretrained(init):
         return folder.find(init)
     asked = sources.checked(Choices, values)
-    needs_pixels = asked.frozen_teachers or len(asked.stages) > 1
+    needs_pixels = asked.frozen_teachers or len(asked.levels) > 1
     obs = asked.obs if "obs" in values or needs_pixels else None
-    return bundle.best(asked.stages[0], obs)
+    return bundle.best(asked.levels[0], obs)
 
 
-def _teachers(source: Path | str | None, settings: Settings) -> dict[str, Run]:
+def _teachers(source: Path | str | None, settings: Settings) -> dict[Level, Run]:
     if source is None:
         if settings.frozen_teachers:
             raise InputError("frozen_teachers needs some teachers: add --teachers pretrained")
         return {}
     if _is_pretrained(source):
-        runs = {stage: bundle.best(stage, "tiles") for stage in settings.stages}
+        runs = {stage: bundle.best(stage, "tiles") for stage in settings.levels}
     else:
-        runs = folder.by_stage(Path(source), settings.stages, "tiles")
+        runs = folder.by_stage(Path(source), settings.levels, "tiles")
     for run in runs.values():
         own = run.settings()
         BUILT_IN.check_network(own.network)
@@ -127,7 +118,7 @@ def _resumed(run: Run, values: sources.Values) -> Plan:
             )
     asked = sources.checked(Choices, values).model_dump(include=set(values))
     for key, value in asked.items():
-        if key not in (*ADJUSTABLE, *old.unused) and value != getattr(old, key):
+        if key not in (*Settings.marked(ADJUSTABLE), *old.unused) and value != getattr(old, key):
             raise InputError(
                 f"{key} is {getattr(old, key)} in {run.path} and cannot change to {value} when "
                 "resuming: leave it out, or start a new run with --init"
@@ -155,10 +146,10 @@ def _inherited(source: Run, values: sources.Values) -> dict[str, Any]:
 
     old = source.settings()
     # A bundled agent was trained with a teacher, but comes without it.
-    has_teacher = old.teacher and "teacher" in checkpoints.load(source.checkpoint("best")).parts()
-    merged = old.model_dump(include=_INHERITED - old.unused.keys()) | dict(values)
+    has_teacher = old.teacher and "teacher" in checkpoints.load(source).parts()
+    merged = old.model_dump(include=Settings.marked(INHERITED) - old.unused.keys()) | dict(values)
     asked = sources.checked(Choices, merged)
-    needed = actions.smallest_set(asked.stages)
+    needed = stages.smallest_actions(asked.levels)
     grows = old.actions in actions.SETS and len(actions.SETS[needed]) > len(old.buttons)
     merged = {"actions": needed if grows else old.actions} | merged
     if sources.checked(Choices, merged).buttons[: len(old.buttons)] != old.buttons:

@@ -6,25 +6,14 @@ which exactly one of the two clears are counted, as in McNemar's test.
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Protocol
+
+from mariorl.envs.episodes import Result
 
 _CLEAR_LEAD = 2.0  # standard errors, with which a challenger wins during the run
 _DECISIVE_LEAD = 3.0  # standard errors, with which either side ends the final play-off early
 
 
-class Outcome(Protocol):
-    """What the comparison reads of an episode."""
-
-    @property
-    def cleared(self) -> bool:
-        """Whether Mario finished the stage."""
-
-    @property
-    def progress(self) -> int:
-        """Pixels of new ground."""
-
-
-type PlayPairs = Callable[[int], Sequence[tuple[Outcome, Outcome]]]
+type PlayPairs = Callable[[int], Sequence[tuple[Result, Result]]]
 """Plays a number of fresh seeds of each stage, and returns the challenger's and the holder's
 episode for each. It returns none when there is no time left."""
 

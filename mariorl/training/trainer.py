@@ -1,25 +1,24 @@
 """Setting a run up for the loop, and keeping its folder up to date while the loop runs."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-
-from stable_baselines3.common.callbacks import BaseCallback
 
 from mariorl import machine
 from mariorl.errors import RunError
+from mariorl.game.level import Level
 from mariorl.game.tapes import Tape
 from mariorl.learn import hardware, recent
-from mariorl.learn.learner import Learner
-from mariorl.learn.policy import Policy
+from mariorl.networks.policy import Policy
 from mariorl.runs import checkpoints
-from mariorl.runs.checkpoints import Checkpoint, TrainState
+from mariorl.runs.checkpoints import Checkpoint, Ending, TrainState
 from mariorl.runs.folder import RESULT
 from mariorl.training import storage, teachers
 from mariorl.training.budget import Budget
-from mariorl.training.evaluator import ClearRateCallback, Evaluation
+from mariorl.training.evaluator import ClearRateCallback, Verdict
 from mariorl.training.events import Trained, Watcher
 from mariorl.training.logger import RunLogger
+from mariorl.training.parts import Parts
 from mariorl.training.planning import Plan
 
 
@@ -39,7 +38,7 @@ def open_run(
                 if weights:
                     checkpoints.save(run.checkpoint("latest"), TrainState(), weights)
                 if gathered:
-                    teachers.save(run, gathered)
+                    checkpoints.save(run.file(teachers.FILE), TrainState(), gathered)
                 run.describe(settings, hardware.device(settings.device).type)
             trainer = Trainer(plan, watcher, started)
             # Ctrl-C raises this only before the first rollout, when there is nothing to lose.
@@ -54,21 +53,10 @@ def open_run(
     raise RunError(f"{cause}. The last checkpoint in {run.path} is intact: go on with --resume")
 
 
-class StopCallback(BaseCallback):
-    """Ends a rollout as soon as `keep_going` returns false."""
-
-    def __init__(self, keep_going: Callable[[], bool]) -> None:
-        super().__init__()
-        self._keep_going = keep_going
-
-    def _on_step(self) -> bool:
-        return self._keep_going()
-
-
 class Trainer:
     """One call to train: a whole run, or the part from one resume to the next."""
 
-    learner: Learner
+    parts: Parts
     evaluator: ClearRateCallback
 
     def __init__(self, plan: Plan, watcher: Watcher, started: float) -> None:
@@ -80,12 +68,10 @@ class Trainer:
         self.state.confirmed = self._best.state.confirmed if self._best else 0.0
         self.was_finished = self._is_finished()
         self.budget = Budget(self._settings, self.state, started)
-        self.stop_callback = StopCallback(self.budget.may_train)
         self._saved_at, self._saved_step = time.monotonic(), self.state.step
 
     def _load(self, name: str) -> Checkpoint | None:
-        path = self._run.checkpoint(name)
-        return checkpoints.load(path) if path.exists() else None
+        return checkpoints.load(self._run, name) if self._run.checkpoint(name).exists() else None
 
     def _is_finished(self) -> bool:
         state, target = self.state, self._settings.target
@@ -95,36 +81,35 @@ class Trainer:
 
     @contextmanager
     def training(self) -> Iterator[None]:
-        """Find the routes, and build the learner, the logs and the evaluator from the folder."""
+        """Find the routes, and build the parts, the logs and the evaluator from the folder."""
         run, settings, state = self._run, self._settings, self.state
         state.finished = None
         frozen = teachers.load(run, settings) if settings.frozen_teachers else {}
         routes = self._find_routes(frozen)
         self._watcher.phase("Starting the games")
-        self.learner = learner = Learner(settings, routes, state.step, self._plan.custom, frozen)
-        with closing(learner.env):
+        self.parts = parts = Parts(settings, routes, state.step, self._plan.custom, frozen)
+        with closing(parts.env):
             if self._latest:
-                storage.restore(self._latest, learner)
+                storage.restore(self._latest, parts)
             state.recent_episodes = []  # the learner has them now
-            learner.annealed = 0.0 if self._plan.extended else state.annealed
-            learner.anneal(self.budget.spent)
+            parts.schedule.annealed = 0.0 if self._plan.extended else state.annealed
+            self._move_schedule()
             self.evaluator = ClearRateCallback(
-                learner.policy, self._best, settings, state, self.budget, self._on_evaluation
+                parts.learner.agent, self._best, settings, self.budget
             )
-            self.evaluator.init_callback(learner.ppo)
             self._latest = self._best = None  # their tensors have been copied
             with closing(RunLogger(run, state)) as self._logger, self.budget.catching_signals():
                 run.file(RESULT).unlink(missing_ok=True)  # it is of weights that may be replaced
-                run.describe(settings, learner.ppo.device.type)
+                run.describe(settings, parts.learner.device.type)
                 yield
 
-    def _find_routes(self, frozen: dict[str, Policy]) -> list[Tape]:
+    def _find_routes(self, frozen: dict[Level, Policy]) -> list[Tape]:
         settings = self._settings
         routes: list[Tape] = []
-        stages = settings.stages if settings.route else ()
+        stages = settings.levels if settings.route else ()
         try:
             for stage in stages:
-                self._watcher.phase(f"Finding a route through {stage}")
+                self._watcher.phase(f"Finding a route through {stage.name}")
                 teacher, keep_going = frozen.get(stage), self.budget.may_train
                 if not (route := storage.route(self._run, settings, stage, keep_going, teacher)):
                     raise RunError(
@@ -139,42 +124,52 @@ class Trainer:
             raise
         return routes
 
-    def advance(self, statistics: dict[str, float]) -> None:
-        """Count an iteration: move the schedules on, log it, and keep its weights if asked to."""
-        state, learner, every = self.state, self.learner, self._settings.keep_every
-        before, state.step = state.step, learner.ppo.num_timesteps
-        state.seconds = self.budget.seconds
-        learner.anneal(self.budget.spent)
-        state.annealed = learner.annealed
-        row = self._logger.update(state, statistics | recent.means(recent.of(learner.ppo)))
-        self._watcher.update(row, self.budget.spent)
-        if state.step.bit_length() > before.bit_length():
-            storage.save_milestone(self._run, state, learner)
-        if every and state.step // every > before // every:
-            storage.save(self._run, str(state.step), state, learner)
+    def _move_schedule(self) -> None:
+        clears = self.parts.learner.ep_success_buffer or ()
+        self.parts.schedule.advance(self.state.step, self.budget.spent, clears)
+        self.state.annealed = self.parts.schedule.annealed
 
-    def _on_evaluation(self, evaluation: Evaluation) -> None:
-        self.state.seconds = self.budget.seconds
-        row = self._logger.evaluation(self.state, evaluation)
-        if evaluation.is_best:
-            storage.save(self._run, "best", self.state, self.learner)
+    def advance(self, statistics: dict[str, float]) -> None:
+        """Count an iteration: move the schedule on, log it, and keep its weights if asked to."""
+        state, learner, every = self.state, self.parts.learner, self._settings.keep_every
+        before, state.step = state.step, learner.num_timesteps
+        state.seconds = self.budget.seconds
+        self._move_schedule()
+        means = recent.means(recent.of(learner), self._settings.levels)
+        self._watcher.update(self._logger.update(state, statistics | means), self.budget.spent)
+        if state.step.bit_length() > before.bit_length():
+            storage.save_milestone(self._run, state, learner.agent)
+        if every and state.step // every > before // every:
+            storage.save(self._run, str(state.step), state, self.parts)
+
+    def apply(self, verdict: Verdict) -> None:
+        """Count an evaluation and log it, keep the best weights, and end the run at its target."""
+        state = self.state
+        state.evaluating += verdict.steps
+        state.target_tries += verdict.tried_target
+        if verdict.episodes:
+            state.last_evaluating = sum(result.steps for result in verdict.episodes)
+            self.budget.reserve_for(verdict.round_seconds)
+        if not verdict.is_whole:
+            return
+        state.evaluated_step, state.seconds = state.step, self.budget.seconds
+        self.budget.reached_target = verdict.passed_target
+        row = self._logger.evaluation(state, verdict)
+        if verdict.is_best:
+            state.confirmed = (self._settings.target or 0) * verdict.passed_target
+            storage.save(self._run, "best", state, self.parts)
         if row:
             self._watcher.evaluation(row)
-        if evaluation.confirming:
-            self._watcher.target_tested(len(evaluation.confirming), self.budget.reached_target)
+        if verdict.confirming:
+            self._watcher.target_tested(len(verdict.confirming), verdict.passed_target)
 
-    def finish(self) -> None:
-        """Save. If the budget ended the run, first evaluate the last weights."""
-        state, ending = self.state, self.budget.ending()
-        if ending and not state.step:
-            self.save()
-            raise RunError("the minutes ran out before any training, so it needs more --minutes")
-        if ending in ("steps", "minutes"):
-            self.save_if_due()
-            self.evaluator.evaluate(final=True)
-        ending = "target" if self.budget.reached_target else ending
-        state.finished = None if self.budget.signalled else ending
+    def finish(self, ending: Ending | None) -> None:
+        """Save, with what ended the run, unless the last evaluation then met the target."""
+        if self.state.step and not self.budget.signalled:
+            self.state.finished = "target" if self.budget.reached_target else ending
         self.save()
+        if ending and not self.state.step:
+            raise RunError("the minutes ran out before any training, so it needs more --minutes")
 
     def save_if_due(self) -> None:
         """Save if there is news, and the last checkpoint is `checkpoint_seconds` old."""
@@ -186,7 +181,7 @@ class Trainer:
         """Write the `latest` checkpoint, after all that is logged up to it."""
         self._logger.flush()
         self.state.seconds = self.budget.seconds
-        storage.save(self._run, "latest", self.state, self.learner)
+        storage.save(self._run, "latest", self.state, self.parts)
         self._saved_at, self._saved_step = time.monotonic(), self.state.step
 
     def summary(self) -> Trained:

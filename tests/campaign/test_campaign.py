@@ -18,7 +18,7 @@ from tests.support import QUICK_FLAGS, contents, spawn, wait_until
 
 def saved_step(run):
     latest = run.checkpoint("latest")
-    return checkpoints.load(latest).state.step if latest.exists() else 0
+    return checkpoints.load(run, "latest").state.step if latest.exists() else 0
 
 
 def test_a_campaign_outlives_a_killed_worker_and_failed_jobs_then_skips_what_is_done(cli):

@@ -60,7 +60,7 @@ def test_eval_and_report_give_one_table_in_which_a_name_stays_text(cli, run):
         copy = folder.Run(Path(shutil.copytree(run, name)))
         changes = {"learning_rate": rate, "seed": seed, "target": 0.5}
         copy.describe(copy.settings().model_copy(update=changes), "cpu")
-        best = checkpoints.load(copy.checkpoint("best"))
+        best = checkpoints.load(copy, "best")
         best.state.confirmed, best.state.step = 0.5 * (name != "=1+1"), 1000 + 500 * seed
         checkpoints.save(best.path, best.state, best.parts())
         result = {"step": best.state.step, "episodes": 10, "clears": 2 + 6 * seed, "outcomes": {}}

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 import mariorl
+from mariorl.film.notebook import Videos
 from mariorl.game import tapes
-from mariorl.show.notebook import Videos
-from tests.support import DATA, QUICK_FLAGS, ROOT
+from tests.support import DATA, QUICK_FLAGS, ROOT, chances
 
 
 def python(*arguments):
@@ -104,7 +104,7 @@ import numpy, stable_baselines3
 policy = stable_baselines3.PPO.load("model.zip", device="cpu").policy
 print(policy.get_distribution(policy.obs_to_tensor(numpy.load("seen.npy"))[0]).distribution.probs.tolist())
 """
-    wanted = mariorl.load(pretrained=True, obs="pixels").policy.action_probs(observations)
+    wanted = chances(mariorl.load(pretrained=True, obs="pixels").policy, observations)
     assert np.allclose(json.loads(python("-c", script).stdout), wanted, atol=1e-5)
 
 

@@ -105,7 +105,7 @@ def test_no_run_yet(cli, command):
         ("latest.safetensors", lambda data: b"", "damaged or cut short"),
         (
             "latest.safetensors",
-            lambda data: data.replace(b'format\\": 2', b'format\\": 3'),
+            lambda data: data.replace(b'format\\": 3', b'format\\": 4'),
             "upgrade mariorl",
         ),
         ("run.json", lambda data: data.replace(b'"format": 3', b'"format": 4'), "upgrade mariorl"),

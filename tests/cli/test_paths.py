@@ -70,8 +70,6 @@ def test_a_tilde_is_the_home_folder(cli, run, tmp_path, monkeypatch, command, re
 
 @pytest.mark.parametrize("command", ["export --out a.zip", "report --out a.png"])
 def test_a_disk_that_takes_no_more_is_reported_with_the_path(cli, run, command):
-    import mariorl.evaluation.exporting
-    import mariorl.show.curves  # noqa: F401 (imports may write caches)
 
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, limits[1]))

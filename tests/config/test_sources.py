@@ -4,9 +4,9 @@ from hypothesis import strategies as st
 
 from mariorl import machine
 from mariorl.config import parse, sources
+from mariorl.config.fields import ADJUSTABLE
 from mariorl.config.settings import Settings
 from mariorl.errors import InputError
-from mariorl.training.planning import ADJUSTABLE
 from tests.support import ROOT
 
 
@@ -124,7 +124,7 @@ def row_in_the_manual(key):
         default = str(default).lower()
     else:
         default = f"{default:,}".removesuffix(".0")
-    on_resume = "may change" if key in ADJUSTABLE else "fixed"
+    on_resume = "may change" if key in Settings.marked(ADJUSTABLE) else "fixed"
     return f"| `{key}` | {default} | {on_resume} | {field.description} |"
 
 

@@ -11,11 +11,11 @@ from stable_baselines3.common import env_checker
 
 import mariorl
 from mariorl import machine
-from mariorl.config.settings import GameSettings
-from mariorl.envs.episodes import Start
+from mariorl.config.game import GameSettings
+from mariorl.envs.engine import Engine
+from mariorl.envs.episodes import RandomStarts
 from mariorl.envs.fast import FastVecEnv
-from mariorl.envs.replay import Replay
-from tests.support import Listed
+from tests.support import finished
 
 
 def test_an_observation_is_never_written_again():
@@ -40,14 +40,14 @@ def test_the_stack_starts_with_zeros_moves_along_and_shows_the_held_buttons():
 
 
 def test_an_episode_s_tape_replays_it():
-    sampler = Listed(Start("1-2", seed) for seed in range(4))
-    env, random = FastVecEnv(GameSettings(obs="tiles"), 2, sampler), np.random.default_rng(0)
+    game, random, ended = GameSettings(obs="tiles", stage="1-2"), np.random.default_rng(0), []
+    env = FastVecEnv(Engine(game, 2), RandomStarts(game.levels, random))
     env.reset()
-    while len(sampler.results) < 4:
-        env.step(random.integers(5, size=2))
-    assert len({result.tape for result in sampler.results}) == 4
-    for result in sampler.results:
-        summary = Replay(result.tape, "fast").finish().summary()
+    while len(ended) < 4:
+        ended += [i["result"] for i in env.step(random.integers(5, size=2))[3] if "result" in i]
+    assert len({result.tape for result in ended}) == len(ended)
+    for result in ended:
+        summary = finished(result.tape).summary()
         assert (summary["x"], summary["outcome"]) == (
             result.x,
             result.outcome.replace("stall", "unfinished"),

@@ -5,9 +5,9 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from mariorl.config.settings import GameSettings
+from mariorl.config.game import GameSettings
 from mariorl.envs import observations
-from mariorl.envs.episodes import EpisodeSampler
+from mariorl.envs.episodes import RandomStarts
 from mariorl.envs.factory import make_vec_env
 from mariorl.envs.replay import Replay
 from mariorl.game import actions, stages
@@ -23,7 +23,7 @@ def compare(played):
     ours, theirs = Replay(played, "fast"), Replay(played, "nespy")
     same = []
     for frame, _ in enumerate(zip(ours.steps(), theirs.steps(), strict=True)):
-        assert np.array_equal(ours.emulator.ram, theirs.emulator.ram), (played.stage, frame)
+        assert np.array_equal(ours.emulator.ram, theirs.emulator.ram), (played.level, frame)
         if frame % 4 == 3:
             same.append(
                 np.array_equal(ours.emulator.screen()[SAMPLED], theirs.emulator.screen()[SAMPLED])
@@ -34,7 +34,7 @@ def compare(played):
 
 def random_play(stage, frames):
     """Episodes of held random buttons, mostly to the right, until so many frames are played."""
-    random, same = np.random.default_rng(stages.KNOWN.index(stage)), []
+    random, same = np.random.default_rng(stage.key), []
     choices = [*actions.SETS["complex"], *actions.SETS["right"][1:] * 4]
     while (left := frames - 4 * len(same)) >= 4:
         buttons = np.repeat(random.choice(choices, left), random.integers(1, 24, left))[:left]
@@ -71,7 +71,9 @@ def test_both_vector_environments_give_the_same_steps(settings):
         GameSettings(engine=engine, **{"stage": "1-1,3-4"} | settings)
         for engine in ("fast", "nespy")
     ]
-    ours, theirs = (make_vec_env(game, 2, EpisodeSampler(game.stages, 5)) for game in games)
+    ours, theirs = (
+        make_vec_env(game, 2, RandomStarts(game.levels, np.random.default_rng(5))) for game in games
+    )
     random, endings = np.random.default_rng(0), 0
     # The screen's top line is the one place where the pictures may differ.
     rows = np.s_[..., 1:, :] if "max_pool" in settings else np.s_[...]

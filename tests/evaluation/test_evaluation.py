@@ -1,17 +1,15 @@
-from contextlib import closing
 from statistics import fmean
 from types import SimpleNamespace
 
 import pytest
 
 import mariorl
-from mariorl.config.settings import Protocol
 from mariorl.envs.emulators import NesPyEmulator
-from mariorl.evaluation import bundle, playing, referee
-from mariorl.evaluation.scores import wilson
+from mariorl.evaluation import bundle, referee
+from mariorl.evaluation.scores import Score, wilson
 from mariorl.game import stages
 from mariorl.runs import folder
-from tests.support import ROOT
+from tests.support import ROOT, results
 
 
 @pytest.mark.parametrize(
@@ -32,8 +30,7 @@ def test_an_episode_depends_on_neither_the_engine_nor_the_number_of_games(stage,
     agent = mariorl.load(pretrained=True, stage=stage, obs=obs)
 
     def tapes(engine, games):
-        played = agent.play(Protocol(engine=engine, episodes=2, stage=stage), games=games)
-        return [each.result.tape for each in playing.in_order(played)]
+        return [r.tape for r in results(agent, games, engine=engine, episodes=2, stage=stage)]
 
     assert tapes("fast", 1) == tapes("fast", 2) == tapes("nespy", 1)
     assert len(set(tapes("fast", 2))) == 2
@@ -48,8 +45,8 @@ def test_eval_fails_loudly_if_gym_super_mario_bros_plays_a_tape_differently(cli,
 
 
 def test_the_tapes_that_are_checked_include_a_clear_and_a_failure():
-    results = [SimpleNamespace(cleared=n != 7, tape=n) for n in range(20)]
-    assert {result.tape for result in referee.sample(results)} == {0, 7}
+    made = [SimpleNamespace(cleared=n != 7, tape=n) for n in range(20)]
+    assert {result.tape for result in referee.sample(made)} == {0, 7}
 
 
 def test_with_no_randomness_every_episode_is_the_same_and_the_summary_says_so(run):
@@ -62,15 +59,14 @@ def test_with_no_randomness_every_episode_is_the_same_and_the_summary_says_so(ru
 def test_an_agent_that_stands_still_stalls_after_1800_frames(run):
     agent = mariorl.load(run)
     agent.policy.action_net.bias.data[0] = 50
-    with closing(agent.play(Protocol(engine="fast", episodes=1))) as episodes:
-        result = next(episodes).result
+    (result,) = results(agent, episodes=1)
     assert (result.outcome, len(result.tape.buttons)) == ("stall", 1800)
 
 
 def test_every_stage_has_its_bundled_agents_and_a_row_in_the_manual():
     page = (ROOT / "docs" / "stages.md").read_text()
     runs = {path.name: folder.find(path) for path in bundle.HOME.iterdir()}
-    assert runs.keys() == {"all_pixels", *(f"{stage}_tiles" for stage in stages.ALL)}
+    assert runs.keys() == {"all_pixels", *(f"{stage.name}_tiles" for stage in stages.ALL)}
     assert [stage for stage in stages.ALL if bundle.row(stage) not in page] == []
     assert sum(path.stat().st_size for path in bundle.HOME.glob("*/*")) < 30_000_000
 
@@ -85,8 +81,7 @@ def test_the_bundled_agents_share_one_recipe():
 def test_the_bundled_agents_play_about_as_well_as_their_results_say(obs, episodes, slack):
     rates, promised = [], []
     for path in bundle.HOME.glob(f"*_{obs}"):
-        played = mariorl.load(path).play(Protocol(episodes=episodes, seed=99))
-        rates.append(playing.score(played).clear_rate)
+        rates.append(Score.of(results(path, episodes=episodes, seed=99)).rate)
         promised.append(folder.find(path).result()["clear_rate"])
     assert fmean(rates) == pytest.approx(fmean(promised), abs=slack)
 
@@ -94,12 +89,5 @@ def test_the_bundled_agents_play_about_as_well_as_their_results_say(obs, episode
 @pytest.mark.long
 @pytest.mark.parametrize("path", sorted(bundle.HOME.iterdir()), ids=lambda path: path.name)
 def test_a_sample_of_the_published_episodes_is_the_same_on_nes_py(path):
-    agent = mariorl.load(path)
-    ours, theirs = (
-        [
-            p.result
-            for p in playing.in_order(agent.play(Protocol(engine=engine, episodes=2), games=1))
-        ]
-        for engine in ("fast", "nespy")
-    )
+    ours, theirs = (results(path, 1, engine=engine, episodes=2) for engine in ("fast", "nespy"))
     assert ours == theirs

@@ -10,25 +10,24 @@ import numpy as np
 import pytest
 
 import mariorl
-from mariorl.config.settings import GameSettings
+from mariorl.config.game import GameSettings
 from mariorl.envs.emulators import BareFastEmulator
+from mariorl.envs.episodes import Start
 from mariorl.envs.game_replay import BLANK_FRAMES, ENDING_FRAMES, GameReplay
-from mariorl.envs.playthroughs import Playthroughs
-from mariorl.evaluation import finding, games, referee
+from mariorl.envs.playthroughs import PlaythroughVecEnv
+from mariorl.evaluation import finding, measuring, referee
 from mariorl.game import playthrough, tapes
 from mariorl.game import ram as at
-from mariorl.game.actions import RIGHT, A, B
 from mariorl.game.outcomes import WARP
+from mariorl.game.stages import GAME
 from mariorl.nes.console import CYCLES_PER_FRAME
 from mariorl.nes.jit import records
+from tests.support import results
 
 
 @pytest.fixture(scope="module")
 def played():
-    players, protocol = finding.players(
-        None, {"pretrained": True, "obs": "tiles", "episodes": 4}, True
-    )
-    return list(games.play(players, protocol))
+    return results(None, pretrained=True, obs="tiles", game=True, episodes=4)
 
 
 def test_the_bundled_agents_finish_the_game_and_its_tape_replays(played):
@@ -38,22 +37,20 @@ def test_the_bundled_agents_finish_the_game_and_its_tape_replays(played):
         seen.append((replay.emulator.ram[at.WORLD], replay.emulator.ram[at.STAGE]))
     assert sorted(set(seen)) == [(world, stage) for world in range(8) for stage in range(4)]
     wanted = {"outcome": "clear", "frames": len(finished.tape.buttons), "stages": 32}
-    assert replay.summary().items() >= (wanted | {"deaths": sum(finished.deaths.values())}).items()
+    assert replay.summary().items() >= (wanted | {"deaths": sum(finished.deaths)}).items()
     names = replay.emulator.console["ppu"]["nametables"].tobytes()
     assert bytes(ord(letter) - ord("A") + 10 for letter in "QUEST") in names
 
 
 @pytest.mark.long
 def test_a_whole_playthrough_is_the_same_on_bare_nes_py(played):
-    tape = next(game for game in played if game.cleared).tape
-    assert referee.check_games([tape], "nespy") == len(tape.buttons)
+    game = next(game for game in played if game.cleared)
+    assert referee.check([game], "nespy") == len(game.tape.buttons)
 
 
 def test_a_playthrough_depends_on_its_number_alone(played):
-    players, protocol = finding.players(
-        None, {"pretrained": True, "obs": "tiles", "episodes": 1}, True
-    )
-    assert list(games.play(players, protocol, first=2)) == [played[2]]
+    options = {"pretrained": True, "obs": "tiles", "game": True, "episodes": 1}
+    assert list(measuring.play(*finding.team(None, options), first=2)) == [played[2]]
     assert len({game.tape for game in played}) == 4
 
 
@@ -62,15 +59,16 @@ def test_what_an_agent_sees_does_not_depend_on_how_far_the_frame_has_drifted(obs
     """The games differ only in where in the picture their frames end."""
     shifts = [0, 5_000, 12_000, 20_000, 26_500, 27_800, 28_300]
     settings = GameSettings(obs=obs, sticky=0, idle_frames=0)
-    consoles, every = Playthroughs(settings, [0] * len(shifts)), np.arange(len(shifts))
-    ppu, cpu = consoles.slots["console"]["ppu"], consoles.slots["console"]["cpu"]
+    env = PlaythroughVecEnv(settings, len(shifts), lambda game: Start(GAME, 0))
+    env.reset()
+    ppu, cpu = env.engine.slots["console"]["ppu"], env.engine.slots["console"]["cpu"]
     later = np.array(shifts) - CYCLES_PER_FRAME * (np.array(shifts) > 27_300)
     cpu["cycle"] -= later
     ppu["dots"] -= 3 * later
-    consoles.step(every, np.zeros(len(shifts), int))
+    env.step(np.zeros(len(shifts), int))
     for step in range(30):
-        consoles.step(every, np.full(len(shifts), RIGHT | B | A * (step % 9 > 4)))
-        seen = consoles.tiles if obs == "tiles" else consoles.stacks[:, -1]
+        seen = env.step(np.full(len(shifts), 3 + (step % 9 > 4)))[0][obs]
+        seen = seen if obs == "tiles" else seen[:, -1]
         assert [np.array_equal(each, seen[0]) for each in seen] == [True] * len(shifts), step
 
 
@@ -101,7 +99,7 @@ def test_a_film_of_the_game_has_chapters_and_a_tape_that_replays(cli):
     replayed = json.loads(
         cli("replay", "video/game_death_episode0.json", "--engine", "fast", "--json").out
     )
-    assert (tape.stage, replayed["outcome"], replayed["deaths"]) == ("game", "death", 3)
+    assert (tape.level.name, replayed["outcome"], replayed["deaths"]) == ("game", "death", 3)
 
 
 def test_a_warp_ends_a_playthrough(played):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mariorl.config.settings import GameSettings
+from mariorl.config.game import GameSettings
 from mariorl.envs.episodes import NO_WAYPOINTS, rules_of
 from mariorl.envs.replay import Replay
 from mariorl.game import ram as at
@@ -12,7 +12,7 @@ from mariorl.game.outcomes import OUTCOMES
 from mariorl.game.tapes import Tape
 from mariorl.nes.jit import records
 from mariorl.routes.tracer import Tracer
-from tests.support import TAPES, tape
+from tests.support import TAPES, finished, level, tape
 
 
 def judged(played, **settings):
@@ -30,7 +30,7 @@ def judged(played, **settings):
 
 @pytest.mark.parametrize("name", TAPES)
 def test_each_tape_ends_as_on_the_real_package(name):
-    assert tuple(Replay(tape(name), "fast").finish().summary().values()) == TAPES[name]
+    assert tuple(finished(tape(name)).summary().values()) == TAPES[name]
 
 
 @pytest.mark.parametrize("name", [name for name in TAPES if name.startswith("clear")])
@@ -40,7 +40,9 @@ def test_no_clear_trips_the_training_cut_off(name):
 
 def test_a_lap_of_a_maze_earns_nothing_and_ends_as_a_loop():
     lap = tape("loop-4-4")
-    rewards, xs, outcome = judged(Tape("4-4", lap.buttons + bytes([RIGHT]) * 60 + bytes(500)))
+    rewards, xs, outcome = judged(
+        Tape(level("4-4"), lap.buttons + bytes([RIGHT]) * 60 + bytes(500))
+    )
     sent_back = np.flatnonzero(np.diff(xs) < -1000)[0] + 1
     assert xs[-1] > xs[sent_back] + 100
     assert rewards[sent_back:].max() <= 0
@@ -64,7 +66,7 @@ def test_ground_after_a_pipe_that_leads_back_still_pays():
 
 
 def test_a_vine_is_no_flag():
-    replay = Replay(tape("vine-2-1"), "fast").finish()
+    replay = finished(tape("vine-2-1"))
     assert replay.emulator.ram[at.STATE] == at.CLIMBING
     assert replay.summary()["outcome"] == "unfinished"
 
@@ -75,8 +77,8 @@ def test_a_warp_is_a_failure():
 
 
 def test_running_out_of_time_is_no_death():
-    tracer = Tracer(patience=None)
-    end = tracer.trail(tracer.start("1-1"), bytes(10_000), 10_000)[-1]["episode"]
+    tracer = Tracer(level("1-1"), patience=None)
+    end = tracer.trail(tracer.start(), bytes(10_000), 10_000)[-1]["episode"]
     assert (OUTCOMES[end["outcome"]], end["clock"]) == ("timeout", 0)
 
 
@@ -86,11 +88,14 @@ def test_neither_dying_nor_standing_still_pays_better_than_trying():
         steps = np.pad(rewards, (0, -len(rewards) % 4)).reshape(-1, 4).sum(axis=1)
         return steps @ GameSettings().gamma ** np.arange(len(steps))
 
-    standing = worth(Tape("1-1", bytes(1000)))
-    assert judged(Tape("1-1", bytes(1000)))[2] == "stall"
+    standing = worth(Tape(level("1-1"), bytes(1000)))
+    assert judged(Tape(level("1-1"), bytes(1000)))[2] == "stall"
     assert standing == pytest.approx(-5, abs=0.05)  # just as bad as dying on the spot
     run, jump = bytes([RIGHT | B]), bytes([RIGHT | B | A])
-    into_the_goomba, over_it = Tape("1-1", run * 200), Tape("1-1", run * 85 + jump * 30 + run * 500)
+    into_the_goomba, over_it = (
+        Tape(level("1-1"), run * 200),
+        Tape(level("1-1"), run * 85 + jump * 30 + run * 500),
+    )
     assert (judged(into_the_goomba)[2], judged(over_it)[2]) == ("death", "stall")
     assert worth(over_it) > standing
     assert worth(into_the_goomba) > standing

@@ -2,11 +2,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mariorl.config.settings import GameSettings
-from mariorl.envs import lengths
+from mariorl.config.game import GameSettings
 from mariorl.errors import InputError
-from mariorl.game import actions, frames, ram, stages
+from mariorl.game import actions, frames, stages
+from tests.support import level
 
+OBJECT_LIST = 0xE7  # where RAM has the address of the area's pipes, blocks and pits
 FORMS = ["{}-{}", "{}_{}", "World {}-{}", "SuperMarioBros-{}-{}-v0", " {} - {} ", "{}\u2013{}"]
 
 
@@ -16,30 +17,28 @@ FORMS = ["{}-{}", "{}_{}", "World {}-{}", "SuperMarioBros-{}-{}-v0", " {} - {} "
     st.sampled_from([str, str.upper, str.lower]),
 )
 def test_every_way_of_writing_a_stage(stage, form, case):
-    assert stages.parse(case(form.format(*stage.split("-")))) == (stage,)
+    assert stages.parse(case(form.format(*stage.name.split("-")))) == (stage,)
 
 
-@given(st.sets(st.sampled_from(stages.KNOWN), min_size=1))
+@given(st.sets(st.sampled_from(stages.ALL + stages.LOST), min_size=1))
 def test_a_description_parses_back(chosen):
-    assert stages.parse(stages.describe(tuple(sorted(chosen)))) == tuple(sorted(chosen))
+    assert stages.parse(stages.describe(chosen)) == tuple(sorted(chosen, key=lambda s: s.name))
 
 
 @given(st.text() | st.text("0123489-_., al"))
 def test_any_text_is_stages_or_one_line(text):
     try:
-        assert set(stages.parse(text)) <= set(stages.KNOWN)
+        assert set(stages.parse(text)) <= set(stages.ALL + stages.LOST)
     except InputError as error:
         assert "\n" not in str(error)
 
 
 def test_ranges_and_lists():
-    assert stages.parse("1-3..2-1, 8-4") == ("1-3", "1-4", "2-1", "8-4")
+    assert stages.parse("1-3..2-1, 8-4") == tuple(map(level, ("1-3", "1-4", "2-1", "8-4")))
     assert len(stages.parse("ALL")) == 32
     assert stages.parse("lost") == stages.parse("l1-1..L4-4") == stages.LOST
-    assert stages.parse("SuperMarioBros2-3-1-v0, Lost Levels 2-2, level 1-1") == (
-        "1-1",
-        "L2-2",
-        "L3-1",
+    assert stages.parse("SuperMarioBros2-3-1-v0, Lost Levels 2-2, level 1-1") == tuple(
+        map(level, ("1-1", "L2-2", "L3-1"))
     )
 
 
@@ -53,7 +52,7 @@ def test_what_is_no_stage(text):
 
 
 def test_each_lost_level_is_a_stage_of_its_own_and_those_that_the_rom_lacks_are_refused():
-    lists = {frames.boot(s)["ram"][ram.OBJECT_LIST :][:2].tobytes() for s in stages.LOST}
+    lists = {frames.boot(s)["ram"][OBJECT_LIST:][:2].tobytes() for s in stages.LOST}
     assert len(lists) == len(stages.LOST) == 16
     with pytest.raises(InputError, match=r"L5-1 is not in .* ROM .*: use L1-1 to L4-4"):
         stages.parse("L4-4..L5-1")
@@ -69,13 +68,13 @@ def test_the_action_sets_are_the_real_package_s():
 
 
 def test_actions_follow_the_stage():
-    assert [actions.smallest_set([s]) for s in ("1-1", "4-4", "8-4")] == [
+    assert [stages.smallest_actions([level(s)]) for s in ("1-1", "4-4", "8-4")] == [
         "right",
         "simple",
         "complex",
     ]
     with pytest.raises(InputError, match=r"needs the down button.*--actions complex"):
-        actions.check_set("simple", ("1-1", "8-4"))
+        stages.check_actions("simple", stages.parse("1-1,8-4"))
 
 
 def test_a_list_of_buttons_is_a_set_of_actions():
@@ -90,4 +89,4 @@ def test_a_list_of_buttons_is_a_set_of_actions():
 
 @pytest.mark.parametrize(("stage", "goal"), [("1-1", 3161), ("8-4", 4816)])
 def test_a_stage_s_length_ends_where_a_clear_does(stage, goal):
-    assert lengths.length(stage) == pytest.approx(goal - 40, abs=16)
+    assert level(stage).length == pytest.approx(goal - 40, abs=16)

@@ -11,7 +11,7 @@ from mariorl.game.tapes import Tape
 from mariorl.nes.jit import records
 from mariorl.routes import explorer
 from mariorl.routes import route as routes
-from tests.support import tape
+from tests.support import level, tape
 
 
 def seen(played):
@@ -25,7 +25,7 @@ def seen(played):
 
 
 def test_the_start_of_1_1_is_flat_ground_under_mario():
-    (observation,) = seen(Tape("1-1", bytes([RIGHT | A])))
+    (observation,) = seen(Tape(level("1-1"), bytes([RIGHT | A])))
     grids = channels(observation)
     features = dict(
         zip(
@@ -64,9 +64,11 @@ def fire_on_screen(emulator):
 @pytest.mark.parametrize(("stage", "waited"), [("1-4", 0), ("5-4", 0), ("5-4", 4000)])
 def test_fire_bars_are_where_the_screen_shows_them_however_long_the_console_has_run(stage, waited):
     # Mario runs until he sees a bar, stands until the frame's end has drifted, and then watches.
-    route = explorer.explore(stage, actions.SETS["right"], seed=0)
+    route = explorer.explore(level(stage), actions.SETS["right"], seed=0)
     trail = routes.trail_of(route)
-    counts = [len(fire_on_screen(FastEmulator(game["console"], 0))) for game in trail[:150]]
+    counts = [
+        len(fire_on_screen(FastEmulator(game["console"], route.level))) for game in trail[:150]
+    ]
     emulator = FastEmulator(trail[int(np.argmax(counts))]["console"], 0)
     ram, tracks, seen, compared = emulator.ram, records(tiles.Tracks)[0], tiles_of_zeros(), 0
     for frame in range(waited + 200):
@@ -94,7 +96,7 @@ def tiles_of_zeros():
 
 def observed(change):
     """The start of 1-1, with something written into RAM."""
-    ram, seen = Replay(Tape("1-1", b""), "fast").emulator.ram, tiles_of_zeros()
+    ram, seen = Replay(Tape(level("1-1"), b""), "fast").emulator.ram, tiles_of_zeros()
     change(ram)
     tiles.observe(ram, 0, records(tiles.Tracks)[0], seen)
     return seen / tiles.ONE

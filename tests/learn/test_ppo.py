@@ -7,14 +7,13 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.callbacks import CallbackList
 from stable_baselines3.common.logger import Logger
 
-from mariorl.envs.episodes import EpisodeSampler
-from mariorl.envs.factory import make_vec_env
-from mariorl.learn import distillation, hardware, networks, policy, recent
+from mariorl.learn import distillation, hardware, recent
 from mariorl.learn.average import WeightAverage
-from mariorl.learn.learner import Learner
-from mariorl.learn.ppo import FastPPO
 from mariorl.learn.rollouts import Rollouts
-from tests.support import settings
+from mariorl.networks import extractors, policy
+from mariorl.training import loop
+from mariorl.training.parts import Parts
+from tests.support import chances, level, settings
 
 cuda = pytest.param(
     "cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA")
@@ -25,12 +24,23 @@ def flat(network):
     return torch.cat([weight.detach().flatten() for weight in network.parameters()])
 
 
-def iterations(learner, count):
+def iterations(parts, count):
     """Runs the loop's phases, and yields each iteration's statistics."""
-    learner.ppo.start_learning(0, callback := CallbackList([]))
+    loop.begin(parts, callback := CallbackList([]))
     for _ in range(count):
-        learner.collect_rollout(callback)
-        yield learner.update(lambda: True) | learner.distil(lambda: True)
+        loop.collect(parts, callback)
+        yield parts.learner.update(parts.rollouts, lambda: True)
+        parts.curriculum.after_rollout(parts.collector.slots, parts.rollouts.steps)
+        parts.schedule.turn += 1
+
+
+def with_a_student_in_play(**values):
+    parts = Parts(settings(**values), [])
+    for teacher in ("ppo", "teacher"):
+        parts.state_dict()[teacher]["action_net.bias"][3] = 4
+    parts.schedule.annealed = 0.9
+    parts.schedule.advance(0, 0.7, [])
+    return parts
 
 
 @pytest.mark.parametrize("device", ["cpu", cuda])
@@ -41,8 +51,8 @@ def test_one_update_gives_stock_ppo_s_weights(obs, device, monkeypatch):
         obs=obs, teacher=False, optimizer="adam", precision="float32", device=device,
         learning_rate=3e-4, n_steps=128, n_epochs=2, patience=60,
     )  # fmt: skip
-    env = make_vec_env(chosen, chosen.n_envs, EpisodeSampler(chosen.stages, 0))
-    ours = FastPPO(env, chosen, seed=0)
+    parts = Parts(chosen, [])
+    env, ours = parts.env, parts.learner
     names = {
         "n_steps",
         "batch_size",
@@ -63,31 +73,25 @@ def test_one_update_gives_stock_ppo_s_weights(obs, device, monkeypatch):
     _, callback = stock._setup_learn(1)
     stock.collect_rollouts(env, callback, theirs := stock.rollout_buffer, chosen.n_steps)
     assert theirs.episode_starts[1:].any()
-    ours.rollout_buffer = stored = Rollouts(
-        chosen.n_steps, env.observation_space, env.action_space, ours.device, chosen.gamma,
-        chosen.gae_lambda, chosen.n_envs,
-    )  # fmt: skip
-    for time in range(chosen.n_steps):
-        stored.add(
-            theirs.observations[time], theirs.actions[time], theirs.rewards[time],
-            theirs.episode_starts[time], torch.tensor(theirs.values[time, :, None]),
-            torch.tensor(theirs.log_probs[time]),
-        )  # fmt: skip
-    last_values = torch.from_numpy(ours.policy.values(stock._last_obs))
-    stored.compute_returns_and_advantage(last_values, stock._last_episode_starts)
+    stored = Rollouts(chosen.model_copy(update={"engine": "nespy"}), ours.device)
+    stored.observations[:] = np.concatenate((theirs.observations, stock._last_obs[None]))
+    stored.actions[:], stored.log_probs[:] = theirs.actions[..., 0], theirs.log_probs
+    stored.values[:], stored.steps["reward"] = theirs.values, theirs.rewards
+    stored.steps["outcome"] = np.vstack((theirs.episode_starts[1:], stock._last_episode_starts))
 
     # SB3 numbers its rows game by game, and we time by time.
     rows = np.arange(stored.actions.size).reshape(stored.actions.shape).T.ravel()
     ours.random = SimpleNamespace(permutation=lambda size: rows[np.random.permutation(size)])
-    for model in (ours, stock):
-        np.random.seed(0)
-        model.train()
+    np.random.seed(0)
+    statistics = ours.update(stored, lambda: True)
+    np.random.seed(0)
+    stock.train()
     moved = (flat(stock.policy) - before).norm()
     assert moved > 0.05
     assert (flat(ours.policy) - flat(stock.policy)).norm() < moved / 500
     for key in ("value_loss", "entropy_loss", "explained_variance"):
         wanted = stock.logger.name_to_value[f"train/{key}"]
-        assert ours.logger.name_to_value[f"train/{key}"] == pytest.approx(wanted, abs=1e-3)
+        assert statistics[key] == pytest.approx(wanted, abs=1e-3)
 
 
 def test_the_folded_convolution_is_an_8x8_one_of_stride_4():
@@ -101,25 +105,28 @@ def test_the_folded_convolution_is_an_8x8_one_of_stride_4():
 
 
 def test_sampling_follows_the_probabilities():
-    network = policy.build(settings(actions="right", obs="tiles"))
-    network.action_net.bias.data = torch.tensor([0.5, 0.3, 0.1, 0.07, 0.03]).log()
-    network.action_net.weight.data.zero_()
-    torch.manual_seed(0)
-    chosen = network(torch.zeros(8000, *network.observation_space.shape, dtype=torch.int16))[0]
-    assert (chosen.bincount() / 8000).tolist() == pytest.approx(
-        [0.5, 0.3, 0.1, 0.07, 0.03], abs=0.02
-    )
+    parts = Parts(settings(actions="right", obs="tiles", n_envs=128, n_steps=64), [])
+    head, wanted = parts.learner.policy.action_net, [0.5, 0.3, 0.1, 0.07, 0.03]
+    head.bias.data[:], head.weight.data[:] = torch.tensor(wanted).log(), 0
+    loop.begin(parts, callback := CallbackList([]))
+    loop.collect(parts, callback)
+    assert np.bincount(parts.rollouts.actions.ravel()) / 8192 == pytest.approx(wanted, abs=0.02)
 
 
-def test_the_average_settles_on_the_live_weights_with_a_sharper_head():
-    live = policy.build(settings(obs="tiles"))
-    average = WeightAverage(live, rate=0.12, sharpness=2.5)
+@pytest.mark.parametrize("obs", ["tiles", "pixels"])
+def test_the_average_settles_on_the_live_weights_and_plays_at_a_lower_temperature(obs):
+    live = policy.build(settings(obs=obs))
+    average = WeightAverage(live, settings(obs=obs))
     for weight in live.parameters():
-        weight.data.normal_()
+        weight.data.normal_(0, 0.1)
     for _ in range(200):
         average.follow()
-    assert torch.allclose(flat(average.policy.action_net), 2.5 * flat(live.action_net), atol=1e-4)
-    assert torch.allclose(flat(average.policy.value_net), flat(live.value_net), atol=1e-4)
+    assert torch.allclose(flat(average.policy), flat(live), atol=1e-4)
+    seen = np.ones((1, *live.observation_space.shape), live.observation_space.dtype)
+    sharp = chances(live, seen) ** 2.5
+    assert chances(average.policy, seen) == pytest.approx(sharp / sharp.sum(), abs=1e-4)
+    as_sb3 = average.policy.get_distribution(torch.from_numpy(seen)).distribution.probs
+    assert as_sb3.detach().numpy() == pytest.approx(sharp / sharp.sum(), abs=1e-4)
 
 
 def test_auto_never_picks_mps(monkeypatch):
@@ -136,10 +143,11 @@ def test_bfloat16_is_used_only_where_the_hardware_has_it(monkeypatch):
 
 
 def test_textbook_s_two_learning_rates_are_in_effect():
-    learner = Learner(settings("textbook", n_steps=16, batch_size=16, n_epochs=1), [])
-    actor, critic = learner.policy.pi_features_extractor, learner.policy.vf_features_extractor
+    parts = Parts(settings("textbook", n_steps=16, batch_size=16, n_epochs=1), [])
+    agent = parts.learner.agent
+    actor, critic = agent.pi_features_extractor, agent.vf_features_extractor
     before = flat(actor), flat(critic)
-    list(iterations(learner, 1))
+    list(iterations(parts, 1))
     # Adam's first step moves a weight by its learning rate at most.
     moves = [
         (flat(net) - old).abs().max().item()
@@ -150,7 +158,7 @@ def test_textbook_s_two_learning_rates_are_in_effect():
 
 def test_the_tutorials_networks_have_their_sizes():
     classic = policy.build(settings("classic"))
-    assert isinstance(classic.features_extractor, networks.ClassicNet)
+    assert isinstance(classic.features_extractor, extractors.ClassicNet)
     convolutions = 4 * 32 * 9 + 32 * 64 * 9 + 64 * 128 * 9 + 128 * 256 * 9 + 32 + 64 + 128 + 256
     heads = 2 * (513 * 64 + 65 * 64) + 65 * 7 + 65
     assert len(flat(classic)) == convolutions + 6401 * 512 + heads
@@ -161,20 +169,16 @@ def test_the_tutorials_networks_have_their_sizes():
 @pytest.mark.parametrize("device", ["cpu", cuda])
 def test_ppo_learns_to_get_further(device):
     haste = {"progress_reward": 1, "gamma": 0.97, "waiting_cost": 0.15}  # for a quick start
-    learner = Learner(settings(None, obs="tiles", device=device, n_envs=64, **haste), [])
-    means = [recent.means(recent.of(learner.ppo)) for _ in iterations(learner, 36)]
+    parts = Parts(settings(None, obs="tiles", device=device, n_envs=64, **haste), [])
+    means = [recent.means(recent.of(parts.learner), [level("1-1")]) for _ in iterations(parts, 36)]
     progress = [each.get("mean_progress", 0) for each in means]
     assert progress[-1] > 900 > progress[4]
 
 
 @pytest.mark.parametrize("device", ["cpu", cuda])
 def test_a_student_comes_to_agree_with_its_teacher_and_its_turns_log_nothing_of_ppo_s(device):
-    learner = Learner(settings(device=device), [])
-    for name in ("ppo", "teacher"):
-        learner.networks[name].action_net.bias.data[3] = 4
-    learner.annealed = 0.9
-    learner.anneal(0.7)
-    rows = list(iterations(learner, 10))
+    parts = with_a_student_in_play(device=device)
+    rows = list(iterations(parts, 10))
     assert rows[-1]["student_kl"] < rows[1]["student_kl"] / 4
     assert [("approx_kl" in row, "student_kl" in row) for row in rows[:2]] == [
         (True, False),
@@ -183,20 +187,16 @@ def test_a_student_comes_to_agree_with_its_teacher_and_its_turns_log_nothing_of_
 
 
 def test_late_in_the_budget_a_student_also_learns_from_its_teacher_s_turns():
-    learner = Learner(settings(), [])
-    learner.anneal(0.75)
-    learned = [("approx_kl" in row, "student_kl" in row) for row in iterations(learner, 2)]
+    parts = Parts(settings(), [])
+    parts.schedule.advance(0, 0.75, [])
+    learned = [("approx_kl" in row, "student_kl" in row) for row in iterations(parts, 2)]
     assert learned == [(True, True), (False, True)]
 
 
 def test_a_minibatch_in_pieces_teaches_what_a_whole_one_does(monkeypatch):
     def lesson():
-        chosen = settings(device="cpu", precision="float32", optimizer="adam")
-        learner = Learner(chosen, [])
-        learner.networks["teacher"].action_net.bias.data[3] = 4
-        learner.annealed = 0.9
-        learner.anneal(0.7)
-        return list(iterations(learner, 2))[-1]["student_kl"], flat(learner.networks["student"])
+        parts = with_a_student_in_play(precision="float32", optimizer="adam")
+        return list(iterations(parts, 2))[-1]["student_kl"], flat(parts.learner.student.policy)
 
     kl, weights = lesson()
     monkeypatch.setattr(distillation, "_PIECE", 7)
@@ -207,10 +207,11 @@ def test_a_minibatch_in_pieces_teaches_what_a_whole_one_does(monkeypatch):
 
 def test_the_student_obeys_average_anneal_and_learning_rate():
     def student(**values):
-        learner = Learner(settings(**values), [])
-        learner.anneal(1.0)
-        rate = learner.distiller.optimizer.param_groups[0]["lr"]
-        return rate, learner.policy is learner.distiller.student
+        parts = Parts(settings(**values), [])
+        parts.schedule.advance(0, 1.0, [])
+        list(iterations(parts, 1))
+        own = parts.learner.student
+        return own.optimizer.param_groups[0]["lr"], parts.learner.agent is own.policy
 
     rate, is_raw = student()
     assert (is_raw, student(average=False)[1]) == (False, True)

@@ -6,18 +6,12 @@ from stable_baselines3.common.callbacks import BaseCallback, CallbackList, Check
 from stable_baselines3.ppo import PPO
 
 import mariorl
-from mariorl.envs.episodes import EpisodeSampler, Start, StartTable
+from mariorl.envs.engine import Engine
+from mariorl.envs.episodes import Start
 from mariorl.envs.fast import FastVecEnv
-from mariorl.learn.ppo import FastPPO
-from tests.support import QUICK, settings
-
-
-class OneStart(EpisodeSampler):
-    def sample(self, game):
-        return Start("1-1", game)
-
-    def lay_out(self, games):
-        return StartTable.of({game: self.sample(game) for game in range(games)}, games)
+from mariorl.training import loop
+from mariorl.training.parts import Parts
+from tests.support import QUICK, level, settings
 
 
 @pytest.mark.parametrize(
@@ -25,20 +19,26 @@ class OneStart(EpisodeSampler):
 )
 def test_observations_rewards_and_endings_are_those_of_the_vector_environment(seen):
     chosen = settings(**seen, n_envs=2, n_steps=40, batch_size=80, patience=60)
-    ppo = FastPPO(FastVecEnv(chosen, 2, OneStart(())), chosen, seed=0)
-    ppo.policy.action_net.bias.data[0] = 4  # mostly standing, so that episodes end often
-    ppo.start_learning(0, callback := CallbackList([]))
-    plain, stored, endings = FastVecEnv(chosen, 2, OneStart(())), ppo.rollout_buffer, 0
+    parts, starts = Parts(chosen, []), {game: Start(level("1-1"), game) for game in range(2)}
+    parts.curriculum.lay_out = lambda: parts.env.engine.table(starts)
+    parts.learner.policy.action_net.bias.data[0] = 4  # mostly standing, so that episodes end often
+    loop.begin(parts, callback := CallbackList([]))
+    plain, stored, endings = (
+        FastVecEnv(Engine(chosen, 2, varied=chosen), starts.get),
+        parts.rollouts,
+        0,
+    )
     observations = plain.reset()
     for _ in range(3):
-        assert ppo.collect_rollouts(ppo.env, callback, stored, 40)
+        assert loop.collect(parts, callback)
+        parts.curriculum.after_rollout(parts.collector.slots, stored.steps)
         for time, actions in enumerate(stored.actions):
             assert np.array_equal(stored.seen(stored.rows_at(time)), observations)
             observations, rewards, dones, _ = plain.step(actions)
             assert np.allclose(stored.steps["reward"][time], rewards)
             assert np.array_equal(stored.steps["outcome"][time] != 0, dones)
             endings += dones.sum()
-    assert len(ppo.ep_info_buffer) == endings > 2
+    assert len(parts.learner.ep_info_buffer) == endings > 2
 
 
 def test_sb3_s_callbacks_see_every_step_and_episode_and_can_stop_training():

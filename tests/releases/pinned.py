@@ -11,12 +11,13 @@ import mariorl
 
 SHARED = {"device": "cpu", "target": "off", "n_envs": 32, "batch_size": 256, "eval_episodes": 3}
 SHARED |= {"steps": 16_384, "eval_every": 8192, "stage": "1-2,1-4"}
-# A student plays with its average, whose rounding depends on how its temperature is applied.
+# That release's average took on its temperature over the first updates, and not at once.
+SHARED |= {"sharpness": 1}
 RUNS = {
     "tiles": {"obs": "tiles", "stage": "1-2,L1-1"},
-    "plain": {"obs": "tiles", "preset": "plain"},
-    "pixels": {"sharpness": 1},
-    "teachers": {"teachers": "pretrained", "sharpness": 1},
+    "plain": {"obs": "tiles", "preset": "plain", "sharpness": None},
+    "pixels": {},
+    "teachers": {"teachers": "pretrained"},
 }
 FIGURES = ("episodes", "outcomes", "mean_progress", "mean_reward", "distinct_episodes")
 

@@ -7,17 +7,16 @@ import pytest
 import torch
 
 import mariorl
-from mariorl.evaluation import bundle
 from mariorl.runs import checkpoints, folder, tables
 from mariorl.training import budget
 from mariorl.training.events import Watcher
-from tests.support import QUICK, QUICK_FLAGS, weights
+from tests.support import QUICK, QUICK_FLAGS, bundled, stored, weights
 
 FROZEN = {"learning_rate": 1e-9, "eval_episodes": 4, "eval_every": 128}
 
 
 def good_agent():
-    return bundle.best("1-3").path
+    return bundled("1-3").path
 
 
 class Tests(Watcher):
@@ -46,13 +45,13 @@ def test_a_failed_test_of_the_target_goes_on_and_is_remembered_across_a_resume()
     done = mariorl.train(run="a", init=good_agent(), **QUICK, **options, watcher=(tests := Tests()))
     assert (done.ending, set(tests.results)) == ("steps", {False})
     mariorl.train(run="a", resume=True, steps=768, watcher=tests)
-    state = checkpoints.load(Path("a/latest.safetensors")).state
+    state = stored("a", "latest").state
     assert (state.target_tries, state.confirmed) == (len(tests.results), 0)
 
 
 def replace_agent(path, source):
-    stored, good = checkpoints.load(path), checkpoints.load(source / "best.safetensors")
-    checkpoints.save(path, stored.state, stored.parts() | good.parts())
+    old = stored(path.parent, path.stem)
+    checkpoints.save(path, old.state, old.parts() | stored(source).parts())
 
 
 @pytest.mark.parametrize(("good", "best_step"), [("best", 128), ("latest", 256)])
@@ -89,7 +88,7 @@ def test_minutes_that_run_out_in_the_search_are_a_failure_and_count(cli):
     said = cli("train", *QUICK_FLAGS, "--set", "route=true", "--minutes", 1e-4, "--run", "a")
     assert (said.status, "0 of 1 routes" in said.err) == (1, True)
     assert not Path("a/best.safetensors").exists()
-    assert checkpoints.load(Path("a/latest.safetensors")).state.seconds > 0.006
+    assert stored("a", "latest").state.seconds > 0.006
 
 
 def test_a_search_that_is_interrupted_counts_and_resumes():
@@ -107,8 +106,8 @@ def test_the_last_weights_play_the_holder_even_when_the_minutes_have_run_out(clo
     options = {"stage": "1-3", "eval_episodes": 6, "average_rate": 1e-6}
     mariorl.train(run="a", **QUICK, **options, steps=128, started=0)
     replace_agent(Path("a/latest.safetensors"), good_agent())
-    stored = checkpoints.load(Path("a/latest.safetensors"))
-    stored.state.step, stored.state.seconds = 256, 100.0
-    checkpoints.save(stored.path, stored.state, stored.parts())
+    last = stored("a", "latest")
+    last.state.step, last.state.seconds = 256, 100.0
+    checkpoints.save(last.path, last.state, last.parts())
     done = mariorl.train(run="a", resume=True, minutes=1, started=0)
     assert (done.ending, done.step, mariorl.load("a").step) == ("minutes", 256, 256)

@@ -14,9 +14,8 @@ import pytest
 import torch
 
 import mariorl
-from mariorl.runs import checkpoints
 from mariorl.training.events import Watcher
-from tests.support import QUICK, QUICK_FLAGS, rows_in, spawn, wait_until, weights
+from tests.support import QUICK, QUICK_FLAGS, rows_in, spawn, stored, wait_until, weights
 
 
 class At(Watcher):
@@ -137,4 +136,4 @@ def test_a_header_that_claims_a_huge_tensor_is_refused(run):
     data = (run / "best.safetensors").read_bytes()
     (run / "best.safetensors").write_bytes(re.sub(rb"\[192,\d{4}\]", b"[99999999]", data, count=1))
     with pytest.raises(mariorl.InputError, match="damaged"):
-        checkpoints.load(run / "best.safetensors")
+        stored(run, "best")

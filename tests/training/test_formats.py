@@ -7,11 +7,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
 import mariorl
 from mariorl.game import tiles
 from mariorl.runs import folder, tables
-from tests.support import DATA, QUICK_FLAGS, contents
+from tests.support import DATA, QUICK_FLAGS, chances, contents
 
 
 def unpacked(name):
@@ -28,7 +29,7 @@ def test_a_run_opens_evaluates_reports_and_resumes(cli, name):
         seen = np.full((1, tiles.SIZE), 64, np.int16)
     else:
         seen = np.random.default_rng(0).integers(256, size=(1, 4, 84, 84), dtype=np.uint8)
-    outputs = [*agent.policy.action_probs(seen)[0], *agent.policy.values(seen)]
+    outputs = [*chances(agent.policy, seen)[0], *agent.policy.infer(torch.from_numpy(seen))[1]]
     wanted = json.loads((DATA / f"{name}.json").read_text())["outputs"]
     assert outputs == pytest.approx(wanted, abs=1e-4)
     assert cli("eval", run, "--episodes", 1).status == cli("report", run).status == 0

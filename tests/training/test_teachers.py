@@ -9,26 +9,28 @@ import torch
 
 import mariorl
 from mariorl.evaluation import bundle
-from mariorl.game import stages, tapes
+from mariorl.game import tapes
 from mariorl.learn import distillation
-from mariorl.runs import folder, tables
+from mariorl.runs import checkpoints, folder, tables
 from mariorl.training import teachers
-from tests.support import settings
+from tests.support import bundled, chances, settings
 
 SMALL = {"preset": "smoke", "device": "cpu", "eval_episodes": 1}
 
 
-def test_each_row_gets_its_own_stage_s_teacher_before_it_was_sharpened():
+def test_each_row_gets_its_own_stage_s_teacher_at_a_temperature_of_1():
     chosen, run = settings(stage="1-3,8-4", frozen_teachers=True), folder.Run(Path("a"))
-    sources = {stage: bundle.best(stage, "tiles") for stage in chosen.stages}
-    teachers.save(run, teachers.gather(sources, chosen))
-    teach = distillation.frozen_teachers(teachers.load(run, chosen))
+    run.describe(chosen, "cpu")
+    sources = {each: bundle.best(each, "tiles") for each in chosen.levels}
+    gathered = teachers.gather(sources, chosen)
+    checkpoints.save(run.file(teachers.FILE), checkpoints.TrainState(), gathered)
+    teach = distillation.frozen_teachers(teachers.load(run, chosen).values())
     seen = mariorl.make_vec_env(4, obs="tiles", stage="1-3", seed=0).reset()
-    numbers = np.array([stages.ALL.index(stage) for stage in chosen.stages] * 2)
+    numbers = np.array([0, 1] * 2)
     taught = np.exp(teach(torch.from_numpy(seen), numbers)[0])
-    for row, stage in enumerate(chosen.stages * 2):
+    for row, stage in enumerate(chosen.levels * 2):
         agent = mariorl.load(sources[stage])
-        soft = agent.policy.action_probs(seen[[row]])[0] ** (1 / agent.settings.sharpness)
+        soft = chances(agent.policy, seen[[row]])[0] ** (1 / agent.settings.sharpness)
         assert taught[row] == pytest.approx(
             np.pad(soft / soft.sum(), (0, 12 - len(soft))), abs=5e-3
         )
@@ -38,7 +40,7 @@ def test_a_student_learns_and_resumes_after_its_teachers_are_gone():
     Path("c").mkdir()
     Path("c/campaign.json").write_text('{"format": 1}')
     for stage in ("1-3", "2-4"):
-        shutil.copytree(bundle.best(stage, "tiles").path, f"c/{stage}")
+        shutil.copytree(bundled(stage, "tiles").path, f"c/{stage}")
     mariorl.train(run="a", teachers="c", stage="1-3,2-4", steps=3072, route=True, **SMALL)
     shutil.rmtree("c")
     assert tapes.load(Path("a/routes/2-4.json")).source == "policy"

@@ -9,13 +9,12 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import mariorl
 from mariorl.config import seeds
-from mariorl.evaluation import bundle
 from mariorl.game import tapes
 from mariorl.learn import recent
-from mariorl.learn.learner import Learner
 from mariorl.runs import checkpoints, folder, tables
-from mariorl.training import storage
-from tests.support import QUICK, contents, settings, tape, weights
+from mariorl.training import loop, storage
+from mariorl.training.parts import Parts
+from tests.support import QUICK, bundled, contents, level, settings, stored, tape, weights
 
 
 def steps_in(run, table=tables.METRICS):
@@ -67,26 +66,26 @@ def test_resuming_a_finished_run_changes_nothing_and_a_larger_budget_extends_it(
     events = EventAccumulator(str(run / "tensorboard")).Reload().Scalars("train/entropy")
     assert [event.step for event in events] == steps_in(run) == list(range(128, 1537, 128))
     # Two minibatches in each of 12 updates: the optimiser went on counting.
-    stored = checkpoints.load(run / "latest.safetensors").tensors
-    assert {int(value) for key, value in stored.items() if key.endswith(".step")} == {24}
+    tensors = stored(run, "latest").tensors
+    assert {int(value) for key, value in tensors.items() if key.endswith(".step")} == {24}
 
 
 @pytest.mark.parametrize("engine", ["fast", "nespy"])
 def test_a_resumed_run_goes_on_from_the_clear_rate_that_it_had(engine):
     run = mariorl.train(run="a", **QUICK, engine=engine, n_envs=2, steps=512, patience=60).run
-    latest = checkpoints.load(run.checkpoint("latest"))
-    kept = recent.means(latest.state.recent_episodes)
+    latest = checkpoints.load(run, "latest")
+    kept = recent.means(latest.state.recent_episodes, [level("1-1")])
     assert kept["mean_reward"] == pytest.approx(tables.METRICS.read(run)[-1]["mean_reward"])
     latest.state.recent_episodes = [recent.Ended("1-1", True, 3121, 300, 3.7)] * recent.EPISODES
     checkpoints.save(latest.path, latest.state, latest.parts())
     mariorl.train(run="a", resume=True, steps=576)
     # In 32 steps, each of the two games can run out of patience twice at most.
     assert tables.METRICS.read(run)[-1]["clear_rate"] >= 0.93
-    assert checkpoints.load(run.checkpoint("best")).state.recent_episodes == []
+    assert checkpoints.load(run, "best").state.recent_episodes == []
 
 
 def test_an_evaluation_that_was_logged_but_not_saved_is_not_logged_twice(run):
-    latest = checkpoints.load(run / "latest.safetensors")
+    latest = stored(run, "latest")
     latest.state.evaluated_step, latest.state.finished = 512, None
     checkpoints.save(latest.path, latest.state, latest.parts())
     mariorl.train(run=run, resume=True)
@@ -95,25 +94,24 @@ def test_an_evaluation_that_was_logged_but_not_saved_is_not_logged_twice(run):
 
 def test_a_learner_that_is_restored_makes_the_same_update_as_the_one_that_was_saved():
     chosen, run = settings(actions="complex"), folder.Run(Path("a"))
-    saved, restored = (Learner(chosen, [tape("clear-1-1")], step) for step in (0, 1))
+    run.describe(chosen, "cpu")
+    saved, restored = (Parts(chosen, [tape("clear-1-1")], step) for step in (0, 1))
 
-    def update(learner):
-        learner.ppo.random = np.random.default_rng(0)
-        learner.update(lambda: True)
-        learner.distiller.update(learner.ppo.random, lambda: True)
+    def update(parts):
+        parts.learner.random = parts.learner.student.random = np.random.default_rng(0)
+        parts.learner.update(saved.rollouts, lambda: True)
 
-    saved.ppo.start_learning(0, callback := CallbackList([]))
+    saved.schedule.spent = restored.schedule.spent = 0.9  # so that the student learns too
+    loop.begin(saved, callback := CallbackList([]))
     for _ in range(3):
-        saved.ppo.collect(callback, draws=True)
+        loop.collect(saved, callback)
         update(saved)
-        saved.move_curriculum()
+        saved.curriculum.after_rollout(saved.collector.slots, saved.rollouts.steps)
     storage.save(run, "latest", checkpoints.TrainState(step=384), saved)
-    storage.restore(checkpoints.load(run.checkpoint("latest")), restored)
-    vars(restored.ppo.rollout_buffer).update(vars(saved.ppo.rollout_buffer))
-    for learner in (saved, restored):
-        update(learner)
-    for name, network in saved.networks.items():
-        torch.testing.assert_close(network.state_dict(), restored.networks[name].state_dict())
+    storage.restore(checkpoints.load(run, "latest"), restored)
+    for parts in (saved, restored):
+        update(parts)
+    torch.testing.assert_close(saved.state_dict(), restored.state_dict())
 
 
 def test_init_carries_weights_over_to_a_stage_with_more_actions(run):
@@ -164,4 +162,4 @@ def test_the_tutorial_presets_train_on_both_engines(preset, engine):
 def test_a_bundled_agent_can_be_trained_on(stage, obs):
     unmoved = {"preset": "smoke", "steps": 128, "learning_rate": 1e-9}
     mariorl.train(run="a", init="pretrained", stage=stage, obs=obs, **unmoved)
-    torch.testing.assert_close(weights("a"), weights(bundle.best(stage, obs).path, "best").float())
+    torch.testing.assert_close(weights("a"), weights(bundled(stage, obs).path, "best"))

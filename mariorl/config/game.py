@@ -1,0 +1,136 @@
+"""The settings of the game, and of the protocol under which an agent plays it."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from mariorl.config.fields import (
+    INHERITED,
+    Actions,
+    Count,
+    Engine,
+    Episodes,
+    IdleFrames,
+    Model,
+    Name,
+    Needs,
+    Observation,
+    Off,
+    Rate,
+    Seed,
+    Stages,
+    Sticky,
+    Weight,
+)
+from mariorl.errors import InputError
+from mariorl.game import actions as action_sets
+from mariorl.game import stages as stage_names
+from mariorl.game.level import Level
+
+STANDARD_PATIENCE = 1800
+ProgressWeight = Annotated[Weight, Needs("reward=progress", lambda run: run.reward == "progress")]
+
+
+class GameSettings(Model):
+    """What an engine needs to know."""
+
+    stage: Annotated[Stages, INHERITED] = "1-1"
+    """One stage or several: `1-1`, `1-1,1-2`, `1-1..2-4` or `all`."""
+    engine: Engine = "fast"
+    """`fast` or `nespy`."""
+    obs: Annotated[Observation, INHERITED] = "pixels"
+    """What the policy sees: `pixels` or `tiles`."""
+    screen: Annotated[Literal["foveated", "contrast", "cropped", "whole"], Name, INHERITED] = (
+        "contrast"
+    )
+    """`foveated`, `contrast`, `cropped` or `whole`. Unset, `foveated` for the default student."""
+    max_pool: Annotated[bool, INHERITED] = False
+    """Show the brighter of a step's last two frames, pixel by pixel."""
+    actions: Actions = "simple"
+    """`right`, `simple`, `complex` or a list. Unset, `simple`, or `complex` if a stage needs it."""
+    frame_skip: Annotated[Count, Field(ge=1, le=16), INHERITED] = 4
+    """Frames in a step."""
+    sticky: Sticky = 0.25
+    """The chance, on each frame, that the last frame's buttons are held instead."""
+    idle_frames: IdleFrames = 30
+    """An episode first waits from 0 to this many frames."""
+    patience: Annotated[Annotated[Count, Field(ge=60, le=10**6)] | None, Off] = 400
+    """Frames without progress that end a training episode, or `off`."""
+    reward: Annotated[Literal["progress", "classic", "textbook"], Name] = "progress"
+    """`progress`, `classic` or `textbook`."""
+    progress_reward: ProgressWeight = 0.3
+    """`progress` reward: paid for each 100 pixels of new ground."""
+    clear_reward: ProgressWeight = 2.0
+    """`progress` reward: paid for a clear."""
+    failure_penalty: ProgressWeight = 5.0
+    """`progress` reward: charged for any other ending."""
+    waiting_cost: ProgressWeight = 0.01
+    """`progress` reward: charged for each step without progress."""
+    jump_bonus: Weight = 0.0
+    """`textbook` reward: paid on each frame of right+A. The tutorial suggests 0.5."""
+    still_penalty: Weight = 0.0
+    """`textbook` reward: charged on each frame with x unchanged. The tutorial suggests 0.3."""
+    gamma: Rate = 0.99
+    """The discount."""
+
+    @property
+    def levels(self) -> tuple[Level, ...]:
+        """The stages, one by one."""
+        return stage_names.parse(self.stage)
+
+    @property
+    def buttons(self) -> tuple[int, ...]:
+        """The controller byte of each action."""
+        return action_sets.parse(self.actions)
+
+    @property
+    def steps_per_second(self) -> float:
+        """At the game's own speed."""
+        return self.levels[0].frames_per_second / self.frame_skip
+
+    @model_validator(mode="after")
+    def _check_picture(self) -> Self:
+        if self.screen == "foveated" and self.max_pool:
+            raise InputError("the foveated picture is of one frame: unset max_pool or screen")
+        return self
+
+
+class Protocol(Model):
+    """How episodes are played for a clear rate. The defaults are the standard protocol."""
+
+    stage: Stages | None = None
+    """Unset, the stages that the agent trained on."""
+    episodes: Episodes = 20
+    """Of each stage."""
+    seed: Seed = 0
+    engine: Engine = "fast"
+    deterministic: bool = False
+    """Take the likeliest action instead of sampling one."""
+    sticky: Sticky = 0.25
+    idle_frames: IdleFrames = 30
+
+    game: bool = False
+    """Whether an episode is a playthrough of the whole game."""
+
+    @property
+    def departures(self) -> list[str]:
+        """How this differs from the standard protocol."""
+        standard = Protocol()
+        changes = {
+            "the likeliest action, not a sampled one": self.deterministic,
+            f"sticky actions at {self.sticky:g}": self.sticky != standard.sticky,
+            f"up to {self.idle_frames} idle frames": self.idle_frames != standard.idle_frames,
+        }
+        return [change for change, applies in changes.items() if applies]
+
+    def levels(self, usual: tuple[Level, ...]) -> tuple[Level, ...]:
+        """The levels that are asked for, or else the usual ones."""
+        return stage_names.parse(self.stage) if self.stage else usual
+
+    def settings(self, agent: GameSettings, levels: Sequence[Level] = ()) -> GameSettings:
+        """The game in which to test an agent that trained in the given one."""
+        values = agent.model_dump(include=set(GameSettings.model_fields))
+        values |= self.model_dump(include=set(GameSettings.model_fields), exclude_none=True)
+        values["stage"] = stage_names.describe(levels or agent.levels)
+        return GameSettings.model_validate(values | {"patience": STANDARD_PATIENCE})

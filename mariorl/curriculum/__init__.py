@@ -1,0 +1,1 @@
+"""Where training episodes start."""

@@ -1,0 +1,1 @@
+"""Video, and the live window."""

@@ -1,0 +1,31 @@
+"""How far a run has come, as its learning rates and its student's turns need to know."""
+
+from collections.abc import Iterable
+
+from mariorl.config.settings import Settings
+
+_MASTERY_ANNEALS = 0.9  # an agent that always clears is this far along the schedules
+_MASTERY_EPISODES = 30
+
+
+class Schedule:
+    """The loop moves it on between rollouts, and learners read it."""
+
+    def __init__(self, settings: Settings, annealed: float = 0.0) -> None:
+        self._settings = settings
+        self.turn, self.spent, self.present = 0, 0.0, 0.0
+        """Rollouts so far, the share of the budget that is spent, and that or present success."""
+        self.annealed = annealed
+        """The highest that `present` has been."""
+
+    def advance(self, step: int, spent: float, clears: Iterable[bool]) -> None:
+        """Move on, with the budget, or with PPO's success in the last training episodes."""
+        settings, mastery = self._settings, sum(list(clears)[-_MASTERY_EPISODES:])
+        earned = 0 if settings.frozen_teachers else _MASTERY_ANNEALS * (mastery / _MASTERY_EPISODES)
+        self.turn, self.spent = step // (settings.n_envs * settings.n_steps), spent
+        self.present = max(spent, earned)
+        self.annealed = max(self.annealed, self.present)
+
+    def share_left(self, progress: float) -> float:
+        """What is left of a rate so far along."""
+        return 1 - (1 - self._settings.final_share) * progress * self._settings.anneal

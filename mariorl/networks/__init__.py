@@ -1,0 +1,1 @@
+"""The networks, and the policy around them. Nothing here learns."""

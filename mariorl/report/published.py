@@ -1,0 +1,85 @@
+"""The clear rate that a report gives a run's best weights.
+
+It always comes from the published seeds. The evaluations in a run's logs chose those weights, so
+they overstate the rate.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pydantic import ValidationError
+
+from mariorl.config.game import Protocol
+from mariorl.envs.episodes import Result
+from mariorl.errors import InputError
+from mariorl.evaluation import agents, measuring
+from mariorl.evaluation.scores import Score
+from mariorl.report.history import History
+from mariorl.runs import checkpoints
+from mariorl.runs.folder import RESULT, Run
+
+EPISODES = 100  # in all, shared between a run's stages
+_MIN_EPISODES_PER_STAGE = 10
+_MOST_REPLAYED = 1000  # episodes of a `result.json`; more would keep the reader waiting
+
+
+@dataclass(frozen=True)
+class Published:
+    """The published episodes of a run's best weights."""
+
+    step: int
+    score: Score
+    results: Sequence[Result] = ()
+    """The very episodes that were counted, or none if only their counts are known."""
+
+
+type Measurements = dict[str, Published | None]
+"""By the name of the run."""
+
+
+def stored(run: Run) -> Published | None:
+    """What `result.json` says, if the run has one that is of its present best weights."""
+    result, best = run.result(), run.checkpoint("best")
+    if not result or not best.exists() or result.get("step") != checkpoints.load(run).state.step:
+        return None
+    try:
+        return Published(result["step"], Score.model_validate(result))
+    except ValidationError:
+        raise InputError(
+            f"{run.file(RESULT)} is damaged: use an intact copy, or delete it"
+        ) from None
+
+
+def played(run: Run) -> Published | None:
+    """The run's published episodes, played on the fast engine, or None if it cannot be played.
+
+    `result.json` has the last word on the counts. It holds no places, so its episodes are played
+    again for those, and are kept only if they end as it says.
+    """
+    if not run.checkpoint("best").exists() or run.settings().network == "custom":
+        return None
+    recorded, agent = stored(run), agents.load(run)
+    stages = agent.settings.levels
+    each = EPISODES if len(stages) == 1 else max(EPISODES // len(stages), _MIN_EPISODES_PER_STAGE)
+    if recorded:
+        if recorded.score.episodes > _MOST_REPLAYED:
+            return recorded
+        each = max(recorded.score.episodes // len(stages), 1)
+    team, protocol = dict.fromkeys(stages, agent), Protocol(episodes=each)
+    results = measuring.measure(team, protocol, check=not recorded).results
+    fresh = Published(agent.step, Score.of(results), results)
+    return recorded if recorded and recorded.score != fresh.score else fresh
+
+
+def of(histories: list[History], most_played: int, most_replayed: int = 0) -> Measurements:
+    """Each run's episodes. Only the first few runs are played, to bound a report's time."""
+    found = {one.name: stored(one.run) for one in histories}
+    for index, one in enumerate(histories):
+        if index < (most_replayed if found[one.name] else most_played):
+            found[one.name] = played(one.run)
+    return found
+
+
+def scores(found: Measurements) -> dict[str, Score | None]:
+    """Their counts alone."""
+    return {name: each.score if each else None for name, each in found.items()}

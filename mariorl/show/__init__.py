@@ -1,1 +1,0 @@
-"""Video, plots, the HTML report and the live window."""

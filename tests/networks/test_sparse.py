@@ -1,0 +1,41 @@
+"""Our kernels for the tile network, against torch's."""
+
+import numpy as np
+import pytest
+import torch
+
+from mariorl.networks import policy
+from tests.support import settings
+
+
+@pytest.fixture
+def network():
+    torch.manual_seed(0)
+    made = policy.build(settings(obs="tiles"))
+    for weight in made.parameters():
+        weight.data += 0.1 * torch.randn_like(weight)
+    return made
+
+
+@pytest.fixture
+def tiles(network):
+    random, shape = np.random.default_rng(0), (37, *network.observation_space.shape)
+    density = np.linspace(0, 1, 37)[:, None]  # from an empty observation to a full one
+    values = random.integers(-512, 512, shape) * (random.random(shape) < density)
+    return torch.from_numpy(values.astype(np.int16))
+
+
+def test_inference(network, tiles):
+    log_probs, values = network.heads(tiles.float())  # floats take torch's path
+    ours = network.infer(tiles)
+    assert np.allclose(ours[0], log_probs.detach(), atol=1e-4)
+    assert np.allclose(ours[1], values.detach()[:, 0], atol=1e-4)
+
+
+def test_gradients(network, tiles):
+    def gradients(observations):
+        log_probs, values = network.heads(observations)
+        return torch.autograd.grad((log_probs[:, :1] * values).mean(), network.parameters())
+
+    for ours, plain in zip(gradients(tiles), gradients(tiles.float()), strict=True):
+        assert (ours - plain).norm() < plain.norm() / 10_000
