@@ -12,6 +12,7 @@ import numpy as np
 from mariorl import files
 from mariorl.config import sources
 from mariorl.config.game import Protocol
+from mariorl.errors import InputError
 from mariorl.evaluation import finding
 from mariorl.evaluation.finding import Source
 from mariorl.film.choices import RecordOptions
@@ -51,13 +52,12 @@ def train(
     `started` is the moment, by `time.monotonic`, from which `minutes` counts; by default, now.
     """
     started = time.monotonic() if started is None else started
-    custom = Custom.taken_from(settings)
+    custom = Custom.taken_from(settings, callback)
     values = sources.given(preset, config, settings)
     plan = planning.plan(values, run, resume, init, teachers=teachers, custom=custom)
     from mariorl.training import loop
 
-    callbacks = callback if isinstance(callback, list) else [callback] if callback else []
-    return loop.train(plan, watcher or Watcher(), started, callbacks=callbacks)
+    return loop.train(plan, watcher or Watcher(), started)
 
 
 def load(
@@ -147,26 +147,29 @@ def reel(
 
 def failure_map(agent: Source = None, *, out: Place = "failures.html", **options: Any) -> Path:
     """Write a page that shows where an agent's episodes end. It takes `evaluate`'s options."""
-    files.check_output(out := files.expand_home(out), ".html", replace=signature.is_report(out))
-    team, protocol = finding.team(agent, {"episodes": 100} | options)
-    from mariorl.evaluation import measuring
-    from mariorl.report import page
+    with files.output(out := files.expand_home(out), ".html", replace=signature.is_report(out)):
+        team, protocol = finding.team(agent, {"episodes": 100} | options)
+        from mariorl.evaluation import measuring
+        from mariorl.report import page
 
-    page.write_failures(out, measuring.measure(team, protocol))
+        page.write_failures(out, measuring.measure(team, protocol))
     return out
 
 
-def compare(*runs: Place, progress: Progress = ignore, **options: Any) -> list[dict[str, Any]]:
+def compare(*runs: Source, progress: Progress = ignore, **options: Any) -> list[dict[str, Any]]:
     """One table for some runs and campaigns, with a row for each set of settings.
 
     The options are those of the protocol, as in `evaluate`.
     """
     protocol = sources.checked(Protocol, sources.normalised(options))
-    found = folder.expand([Path(run) for run in runs])
+    if protocol.game:
+        raise InputError("a table is of stages: leave out game=, or call evaluate for each agent")
+    paths = [finding.path_of(run) for run in runs]
+    found, campaigns = folder.expand(paths), [path for path in paths if folder.is_campaign(path)]
     from mariorl.report import comparison, history
 
     histories = history.read(found)
-    return comparison.rows(histories, comparison.play(histories, protocol, progress))
+    return comparison.rows(histories, comparison.play(histories, protocol, campaigns, progress))
 
 
 def make_vec_env(

@@ -5,9 +5,12 @@ import os
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import Any
+
+import filelock
 
 from mariorl.errors import InputError
 
@@ -74,13 +77,45 @@ def check_folder_name(path: Path) -> None:
         )
 
 
-def check_output(path: Path, *suffixes: str, replace: bool = False) -> None:
-    """Refuse an output file that has the wrong suffix, already exists or cannot be written."""
+@contextmanager
+def _reserving(path: Path) -> Iterator[bool]:
+    """Whether no other command is making that file. None can then, until this ends."""
+    make_folder(path.parent)
+    lock = filelock.FileLock(mark := path.with_name(f".reserved-{path.name}"), blocking=False)
+    with suppress(filelock.Timeout):
+        lock.acquire()
+    try:
+        yield lock.is_locked
+    finally:
+        if lock.is_locked:
+            lock.release()
+            with suppress(OSError):
+                mark.unlink()
+
+
+@contextmanager
+def output(path: Path, *suffixes: str, replace: bool = False) -> Iterator[None]:
+    """Reserve a file's name. A wrong suffix, or a file that exists or is being made, is refused."""
     if path.suffix.lower() not in suffixes or path.is_dir():
         raise InputError(f"cannot write {path}: name a file that ends in {' or '.join(suffixes)}")
-    if os.path.lexists(path) and not replace:
-        raise InputError(f"{path} already exists: move or delete it, or use another --out")
-    make_folder(path.parent)
+    with _reserving(path) as is_free:
+        if not is_free:
+            raise InputError(f"another command is writing {path}: wait, or use another --out")
+        if os.path.lexists(path) and not replace:
+            raise InputError(f"{path} already exists: move or delete it, or use another --out")
+        yield
+
+
+@contextmanager
+def unused(folder: Path, stem: str, suffix: str) -> Iterator[Path]:
+    """Reserve a name in the folder under which there is neither such a file nor a tape."""
+    for attempt in count(1):
+        path = folder / f"{stem if attempt == 1 else f'{stem}_{attempt}'}{suffix}"
+        with ExitStack() as stack:
+            both = dict.fromkeys((path, path.with_suffix(".json")))
+            if all(stack.enter_context(_reserving(p)) and not os.path.lexists(p) for p in both):
+                yield path
+                return
 
 
 @contextmanager

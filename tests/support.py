@@ -1,5 +1,6 @@
 """What several test files need."""
 
+import shutil
 import subprocess
 import sys
 import time
@@ -13,6 +14,7 @@ from mariorl.evaluation import bundle, finding, measuring
 from mariorl.evaluation.players import PolicyPlayer
 from mariorl.game import stages, tapes
 from mariorl.runs import checkpoints, folder
+from mariorl.runs.lineage import Lineage
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
@@ -94,3 +96,10 @@ def finished(played):
     replay = Replay(played, "fast")
     list(replay.steps())
     return replay
+
+
+def copy(source, path, lineage=None, **changes):
+    """A copy of a run that says that it had other settings."""
+    run = folder.Run(Path(shutil.copytree(source, path)))
+    run.describe(run.settings().model_copy(update=changes), "cpu", lineage or Lineage())
+    return run

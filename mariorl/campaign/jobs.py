@@ -12,6 +12,7 @@ from typing import Any
 from mariorl import files, machine
 from mariorl.config.seeds import Stream
 from mariorl.errors import InputError, RunError
+from mariorl.runs import tables
 from mariorl.runs.folder import RESULT, Run
 from mariorl.runs.tables import Row
 from mariorl.training import planning
@@ -71,6 +72,8 @@ def write_files(contents: RunFiles, run: Run) -> None:
             # TensorBoard keeps an event file open, and would never see a replacement.
             with files.naming_errors(path), path.open("ab") as file:
                 file.write(new[len(old) :])
+        elif name.endswith(".csv"):
+            tables.write(run, name, new)
         else:
             files.write(path, new)
     run.file(_ARRIVING).unlink(missing_ok=True)

@@ -4,11 +4,14 @@ import time
 from pathlib import Path
 from typing import Annotated
 
+import typer
+
 from mariorl.cli import options as o
 from mariorl.errors import RunError
 
 
 def explore(
+    context: typer.Context,
     stage: Annotated[str, o.text("STAGES", "One stage or several.")],
     out: Annotated[Path, o.text("TAPE", "A .json file; for several stages, a folder.")],
     actions: o.Actions = None,
@@ -26,7 +29,7 @@ def explore(
         files.check_folder_name(out)
     paths = {stage: out / f"{stage.name}.json" if len(stages) > 1 else out for stage in stages}
     for path in paths.values():
-        files.check_output(path, ".json")
+        context.with_resource(files.output(path, ".json"))
     from mariorl.config import seeds
     from mariorl.routes import explorer
 

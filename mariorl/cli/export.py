@@ -3,11 +3,14 @@
 from pathlib import Path
 from typing import Annotated, Any
 
+import typer
+
 from mariorl.cli import options as o
 
 
 @o.taking(o.AGENT)
 def export(
+    context: typer.Context,
     run: o.RunFolder = None,
     out: Annotated[Path, o.text("FILE", "A .safetensors or a .zip. Default: model.zip.")] = Path(
         "model.zip"
@@ -20,7 +23,7 @@ def export(
     from mariorl.runs.folder import AGENT_SUFFIX
 
     out = files.expand_home(out)
-    files.check_output(out, AGENT_SUFFIX, ".zip")
+    context.with_resource(files.output(out, AGENT_SUFFIX, ".zip"))
     found = finding.run_of(run, **options)
     from mariorl.evaluation import exporting
 

@@ -28,7 +28,7 @@ def play(
         raise InputError("--seed picks the episode of the agent that you race: add --race")
     files.check_folder_name(out)
     from mariorl.envs.window import Window
-    from mariorl.film import keyboard, video
+    from mariorl.film import keyboard
 
     with closing(Window(mute)) as window:
         files.make_folder(out)
@@ -39,8 +39,8 @@ def play(
             options = {"pretrained": True, "stage": stage, "seed": seed, "episodes": 1}
             rivals = list(measuring.play(*finding.team(None, options)))
         tape, ending = keyboard.play(window, level, [rival.tape for rival in rivals])
-    path = video.unused(out, f"{level.name}_human_{ending['outcome']}", ".json")
-    tape.save(path)
+    with files.unused(out, f"{level.name}_human_{ending['outcome']}", ".json") as path:
+        tape.save(path)
     rate = level.frames_per_second
     print(f"You: {ending['outcome']} after {len(tape.buttons) / rate:.1f} seconds")
     for rival in rivals:

@@ -11,6 +11,7 @@ from mariorl.errors import InputError
 
 
 def replay(
+    context: typer.Context,
     tape: Annotated[Path, typer.Argument(metavar="TAPE", help="A tape's JSON file.")],
     engine: Annotated[str, o.text("E", "nespy (default) or fast.")] = "nespy",
     out: Annotated[Path | None, o.text("FILE", "Also film it, as .mp4 or .gif.")] = None,
@@ -29,7 +30,7 @@ def replay(
     loaded = tapes.load(files.expand_home(tape))
     if out:
         out = files.expand_home(out)
-        files.check_output(out, ".mp4", ".gif")
+        context.with_resource(files.output(out, ".mp4", ".gif"))
     is_game = loaded.level == GAME
     if is_game and out and out.suffix.lower() == ".gif":
         raise InputError("a whole game is too long for a GIF: name an .mp4")

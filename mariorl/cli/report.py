@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Annotated
 
+import typer
+
 from mariorl.cli import options as o
 from mariorl.progress import log
 
@@ -10,6 +12,7 @@ _PICTURES = (".png", ".svg", ".pdf")
 
 
 def report(
+    context: typer.Context,
     runs: o.Runs = None,
     out: Annotated[
         Path,
@@ -24,7 +27,9 @@ def report(
     from mariorl.runs import folder
 
     found, out = folder.expand(runs or []), files.expand_home(out)
-    files.check_output(out, ".html", ".csv", *_PICTURES, replace=signature.is_report(out))
+    context.with_resource(
+        files.output(out, ".html", ".csv", *_PICTURES, replace=signature.is_report(out))
+    )
     log.info("Measuring the runs and drawing them")
     from mariorl.report import comparison, curves, history, published
 
@@ -32,7 +37,7 @@ def report(
     if out.suffix.lower() in _PICTURES:
         curves.save(out, history.groups(histories))
     elif out.suffix.lower() == ".csv":
-        rates = published.scores(published.of(histories, most_played=len(histories)))
+        rates = comparison.of_results(published.of(histories, most_played=len(histories)))
         comparison.save_csv(out, comparison.rows(histories, rates))
     else:
         from mariorl.report import page

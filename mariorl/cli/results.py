@@ -5,6 +5,7 @@ from typing import Any
 from mariorl.cli import terminal
 
 _WIDEST_SETTING = 32
+_KINDS = {False: "", True: "unseen", None: "perhaps unseen"}
 _GAME_ENDINGS = {"clear": "reached the princess", "death": "Game Over"}
 
 
@@ -25,6 +26,13 @@ def _show_protocol(given: dict[str, Any]) -> None:
 def _show_agent(summary: dict[str, Any], several: bool) -> None:
     agent = "one for each stage" if several else f"{summary['agent']}, step {summary['step']:,}"
     print(f"Agent       {agent}, from {summary['protocol']['obs']}")
+    lineage = summary["lineage"]
+    if ancestors := lineage.get("ancestors"):
+        first = f"{'bundled ' * ancestors[0]['is_bundled']}{ancestors[0]['name']}"
+        more = f" and {len(ancestors) - 1} more" * (len(ancestors) > 1)
+        print(f"Lineage     {lineage['total_steps']:,} steps in all, with those of {first}{more}")
+    if not lineage["is_known"]:
+        print("Lineage     not all recorded, so it may have trained for longer, and on any stage")
     _show_protocol(summary["protocol"])
 
 
@@ -35,14 +43,14 @@ def show_episodes(summary: dict[str, Any]) -> None:
     _show_agent(summary, several)
     for stage, row in rows.items():
         named = f"{row['agent']:<20}" if several else ""
-        unseen = f"unseen, covers {row['mean_covered']:.0%}: " if row["unseen"] else ""
+        kind = _KINDS[row["unseen"]]
+        unseen = kind and f"{kind}, covers {row['mean_covered']:.0%}: "
         print(f"  {stage:<10}{terminal.rate(row):<20} {named}{unseen}{_counts(row['outcomes'])}")
-    if not summary["unseen"] and any(row["unseen"] for row in rows.values()):
-        print("The totals below leave out the unseen stages, which it never trained on.")
-    where = f" of {summary['stage']}" if "stage" in summary else " in all"
+    if any(row["unseen"] is not summary["unseen"] for row in rows.values()):
+        print("The totals below leave out the stages that are, or may be, unseen.")
     print(f"Clear rate  {terminal.rate(summary)}, with a 95% interval")
-    never = ", where it never trained" if summary["unseen"] else ""
-    print(f"Episodes    {summary['episodes']}{where}{never}")
+    never = {False: "", True: ", where it never trained", None: ", where it may have trained"}
+    print(f"Episodes    {summary['episodes']} of {summary['stage']}{never[summary['unseen']]}")
     print(f"Reward      {summary['mean_reward']:.2f} ± {summary['std_reward']:.2f} in an episode")
     print(f"Covered     {summary['mean_covered']:.0%} of the stage, on average")
     print(f"Endings     {_counts(summary['outcomes'])}")
@@ -78,21 +86,39 @@ def show_comparison(rows: list[dict[str, Any]], options: dict[str, Any]) -> None
     """A row for each set of settings."""
     from rich.table import Column, Table
 
-    headings = "Settings", "Each seed", "Mean (95% interval)", "At target", "Steps", "Minutes"
+    def cells(row: dict[str, Any]) -> dict[str, str]:
+        reached, rates = row["reached_target"], row["seed_rates"].values()
+        mean = terminal.rate(row) if rates else "no weights yet"
+        return {
+            "Runs": row["name"],
+            "Played": f"{row['stage']} {_KINDS[row['unseen']]}".strip() if rates else "",
+            "Each seed": " ".join(f"{rate:.0%}" for rate in rates) if len(rates) > 1 else "",
+            "Clear rate": mean,
+            "At target": f"{reached} of {len(row['runs'])}" if reached else "",
+            "Steps": f"{row['steps_to_target']:,.0f}" if reached else "",
+            "Minutes": f"{row['minutes_to_target']:.1f}" if reached else "",
+            "Inherited steps": f"{row['inherited_steps']:,}" if row["inherited_steps"] else "",
+        }
+
+    shown = list(map(cells, rows))
+    headings = [heading for heading in shown[0] if any(row[heading] for row in shown)]
     table = Table(*(Column(text, overflow="fold") for text in headings), box=None, pad_edge=False)
     # A setting that is broken across lines reads as another value.
     words = [word for row in rows for word in row["name"].split()]
-    table.columns[0].width = min(max(map(len, [*words, headings[0]])), _WIDEST_SETTING)
-    for row in rows:
-        reached = row["reached_target"]
-        table.add_row(
-            row["name"],
-            " ".join(f"{rate:.0%}" for rate in row["seed_rates"].values()),
-            terminal.rate(row) if row["seed_rates"] else "no weights yet",
-            f"{reached} of {len(row['runs'])}",
-            f"{row['steps_to_target']:,.0f}" if reached else "",
-            f"{row['minutes_to_target']:.1f}" if reached else "",
-        )
+    table.columns[0].min_width = min(max(map(len, words)), _WIDEST_SETTING)
+    for row in shown:
+        table.add_row(*(row[heading] for heading in headings))
     _show_protocol(options)
     terminal.console().print(table)
-    print("Steps and minutes are medians over the seeds that confirmed the target.")
+    notes = {
+        "Intervals are of 95%, and with several seeds allow for their spread.": any(
+            row["clear_rate_ci95"] for row in rows
+        ),
+        "One seed cannot show that settings differ, so it gets no interval.": any(
+            row["seed_rates"] and not row["clear_rate_ci95"] for row in rows
+        ),
+        "Steps and minutes are medians of the seeds at the target.": "Steps" in headings,
+    }
+    print(*(note for note, applies in notes.items() if applies), sep="\n")
+    checked = sum(row["episodes_on_nespy"] for row in rows)
+    print(f"{checked} of the episodes were played or replayed on unmodified gym-super-mario-bros.")

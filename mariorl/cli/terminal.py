@@ -32,7 +32,8 @@ class _Announcer(logging.Handler):
     """It looks standard error up each time, since a live display replaces that while it shows."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        print(f"{record.getMessage()}...", file=sys.stderr, flush=True)
+        dots = "..." * (record.levelno < logging.WARNING)
+        print(record.getMessage() + dots, file=sys.stderr, flush=True)
 
 
 def announce_waits() -> None:
@@ -89,6 +90,8 @@ def clock(seconds: float) -> str:
 
 
 def rate(summary: dict[str, Any]) -> str:
-    """A clear rate with its interval."""
+    """A clear rate, with its interval if it has one."""
+    if not summary["clear_rate_ci95"]:
+        return f"{summary['clear_rate']:.0%}"
     low, high = summary["clear_rate_ci95"]
     return f"{summary['clear_rate']:.0%} ({low:.0%} to {high:.0%})"

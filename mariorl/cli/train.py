@@ -58,5 +58,10 @@ def train(
     if done.ending == "interrupted":
         print(f"To go on: {resuming}")
         return terminal.INTERRUPTED
+    if done.ending != "target":
+        from mariorl.report import findings
+
+        for advice in findings.lag(done.run):
+            print(advice)
     print(f"Next: {terminal.command('eval', path)}")
     return 0

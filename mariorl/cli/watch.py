@@ -1,10 +1,13 @@
 """`mariorl watch`."""
 
+import time
 from functools import partial
 from typing import Annotated, Any
 
 from mariorl.cli import options as o
 from mariorl.errors import InputError
+
+_SECONDS_PER_LOOK = 0.5
 
 
 @o.taking(o.PLAY)
@@ -23,6 +26,12 @@ def watch(
         raise InputError("--game has no panel: leave out --overlay")
     # Found once, so that a newer run does not take its place between episodes.
     chosen = run if options["pretrained"] or run else folder.find(None)
+    if not (options["pretrained"] or options["checkpoint"] or (run and folder.is_campaign(run))):
+        found = finding.run_of(chosen)
+        if not found.checkpoint("best").exists() and found.is_training:
+            print("Waiting for the run's first weights...", flush=True)
+        while not found.checkpoint("best").exists() and found.is_training:
+            time.sleep(_SECONDS_PER_LOOK)
     resolve = partial(finding.team, chosen, options | {"episodes": episodes})
     _, protocol = resolve()
     from mariorl.film import watching

@@ -29,6 +29,9 @@ from mariorl.game import stages as stage_names
 from mariorl.game.level import Level
 
 STANDARD_PATIENCE = 1800
+PIXELS = Needs("obs=pixels", lambda run: run.obs == "pixels")
+_TextbookWeight = Annotated[Weight, Needs("reward=textbook", lambda run: run.reward == "textbook")]
+_Screen = Literal["foveated", "contrast", "cropped", "whole"]
 ProgressWeight = Annotated[Weight, Needs("reward=progress", lambda run: run.reward == "progress")]
 
 
@@ -41,11 +44,9 @@ class GameSettings(Model):
     """`fast` or `nespy`."""
     obs: Annotated[Observation, INHERITED] = "pixels"
     """What the policy sees: `pixels` or `tiles`."""
-    screen: Annotated[Literal["foveated", "contrast", "cropped", "whole"], Name, INHERITED] = (
-        "contrast"
-    )
+    screen: Annotated[_Screen, Name, PIXELS, INHERITED] = "contrast"
     """`foveated`, `contrast`, `cropped` or `whole`. Unset, `foveated` for the default student."""
-    max_pool: Annotated[bool, INHERITED] = False
+    max_pool: Annotated[bool, PIXELS, INHERITED] = False
     """Show the brighter of a step's last two frames, pixel by pixel."""
     actions: Actions = "simple"
     """`right`, `simple`, `complex` or a list. Unset, `simple`, or `complex` if a stage needs it."""
@@ -67,9 +68,9 @@ class GameSettings(Model):
     """`progress` reward: charged for any other ending."""
     waiting_cost: ProgressWeight = 0.01
     """`progress` reward: charged for each step without progress."""
-    jump_bonus: Weight = 0.0
+    jump_bonus: _TextbookWeight = 0.0
     """`textbook` reward: paid on each frame of right+A. The tutorial suggests 0.5."""
-    still_penalty: Weight = 0.0
+    still_penalty: _TextbookWeight = 0.0
     """`textbook` reward: charged on each frame with x unchanged. The tutorial suggests 0.3."""
     gamma: Rate = 0.99
     """The discount."""

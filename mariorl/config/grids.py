@@ -22,7 +22,8 @@ def _values(key: str, value: Any) -> list[Any]:
         if _THOUSANDS.fullmatch(text):
             return []
     are_actions = (
-        key == "actions" and not {str(part).lower() for part in parts} <= actions.SETS.keys()
+        key == "actions"
+        and not {str(part).lower().split("_")[0] for part in parts} <= actions.SETS.keys()
     )
     return [] if key == "stage" or are_actions else parts
 

@@ -23,11 +23,12 @@ from mariorl.config.fields import (
     Steps,
     Weight,
 )
-from mariorl.config.game import ProgressWeight
+from mariorl.config.game import PIXELS, ProgressWeight
 
 MAX_GAMES, MAX_BATCH = 1024, 16_384
 _FAST = Needs("engine=fast", lambda run: run.engine == "fast")
 _ROUTE = Needs("route=true", lambda run: run.route)
+_MISTAKES = Needs("from_mistakes above 0", lambda run: run.from_mistakes > 0)
 _TILES = Needs("tiles or a teacher", lambda run: run.obs == "tiles" or run.teacher)
 _PPO = Needs("PPO, which --teachers replaces", lambda run: not run.frozen_teachers)
 _ANNEAL = Needs("anneal=true", lambda run: run.anneal)
@@ -100,7 +101,7 @@ class PracticeSettings(Model):
     """Steps after which a stretch of practice ends."""
     from_mistakes: Annotated[Rate, _ROUTE, ADJUSTABLE] = 0.5
     """The share of practice that starts shortly before one of the agent's own failures."""
-    mistake_lead: Annotated[Count, Field(le=40), _ROUTE, ADJUSTABLE] = 6
+    mistake_lead: Annotated[Count, Field(le=40), _MISTAKES, _ROUTE, ADJUSTABLE] = 6
     """The fewest steps before a death at which that starts. With 0, it starts far earlier."""
     halfway_starts: Annotated[Rate, _ROUTE, ADJUSTABLE] = 0.02
     """The share of practice that starts where the game puts Mario after a late death."""
@@ -111,7 +112,7 @@ class PracticeSettings(Model):
 class AgentSettings(Model):
     """What learns, from whom, and how the agent is made of it."""
 
-    teacher: bool = True
+    teacher: Annotated[bool, PIXELS] = True
     """With `pixels`: run PPO on tiles, and train the pixel policy to match it."""
     frozen_teachers: bool = False
     """Distil the finished tile agents that `--teachers` names. That option sets it."""

@@ -82,9 +82,6 @@ class Settings(Choices):
             "max_pool needs two frames in a step: raise frame_skip": (
                 self.max_pool and self.frame_skip < 2
             ),
-            "jump_bonus and still_penalty belong to the textbook reward: set reward=textbook": (
-                self.reward != "textbook" and self.jump_bonus + self.still_penalty > 0
-            ),
         }
         for message, applies in mistakes.items():
             if applies:

@@ -28,6 +28,8 @@ _OTHER_NAMES = {
     "num_envs": "n_envs", "num_steps": "n_steps", "epochs": "n_epochs", "update_epochs": "n_epochs",
     "clip_coef": "clip_range", "eval_freq": "eval_every", "n_eval_episodes": "eval_episodes",
     "skip": "frame_skip", "discount": "gamma", "norm_adv": "normalize_advantage",
+    "action_repeat": "frame_skip", "frameskip": "frame_skip", "noop_max": "idle_frames",
+    "repeat_action_probability": "sticky", "sticky_actions": "sticky", "env_id": "stage",
 }  # fmt: skip
 _GAMES_PER_THREAD, _MOST_SCALE = 32, 4
 # PPO straight from pixels learns best with smaller steps than from tiles.
@@ -105,6 +107,8 @@ def _advice(key: str, known: Collection[str]) -> str:
 def checked[M: Model](model: type[M], values: Values) -> M:
     """The model, or the first mistake in the values as one line."""
     for key in values.keys() - model.model_fields.keys():
+        if key in Choices.model_fields:
+            raise InputError(f"{key} is a setting of train, and has no effect here: leave it out")
         raise InputError(f"unknown setting {quoted(key)}: {_advice(key, model.model_fields)}")
     try:
         return model(**values)
@@ -114,6 +118,8 @@ def checked[M: Model](model: type[M], values: Values) -> M:
         if not error["loc"]:
             raise InputError(str(cause)) from None
         advice = error["msg"].replace("Input", "it", 1)
+        if str(error["input"]).strip().lower().startswith("lin_"):  # RL Zoo's linear schedule
+            advice = "write the number alone, since anneal=true lowers the learning rate linearly"
         problem = cause or f"{quoted(error['input'])} is not allowed: {advice}"
         raise InputError(f"{error['loc'][0]}: {problem}") from None
 

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from mariorl import machine
 from mariorl.game import frames
 from mariorl.game import ram as at
 from mariorl.game.areas import STAGES_PER_WORLD
@@ -113,7 +114,10 @@ def _observed_env_class() -> Any:
         def __init__(self, level: Level, on_frame: Callable[[], None]) -> None:
             self._on_frame = on_frame
             world, number = divmod(level.place, STAGES_PER_WORLD)
-            super().__init__(lost_levels=level.rom != FIRST_GAME, target=(world + 1, number + 1))
+            with machine.utf8_paths():
+                super().__init__(
+                    lost_levels=level.rom != FIRST_GAME, target=(world + 1, number + 1)
+                )
 
         def _frame_advance(self, action: int) -> None:
             super()._frame_advance(action)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 from stable_baselines3.common.vec_env.base_vec_env import (
     VecEnv,
     VecEnvIndices,
@@ -16,12 +15,14 @@ from stable_baselines3.common.vec_env.base_vec_env import (
 
 from mariorl.config.game import GameSettings
 from mariorl.envs import observations
+from mariorl.envs.choices import action_space, checked_actions
 from mariorl.envs.emulators import FastEmulator
 from mariorl.envs.engine import Buffers, Engine
 from mariorl.envs.episodes import NO_STARTS, NextStart, Start, reseed
 from mariorl.envs.observations import STACK
 from mariorl.envs.stacking import FrameRing
 from mariorl.errors import InputError, quoted
+from mariorl.game import info
 from mariorl.game.outcomes import UNFINISHED
 from mariorl.nes.state import Array
 
@@ -41,6 +42,8 @@ class FastVecEnv(VecEnv):
     """An engine's games. Training steps `engine` itself, into its rollout."""
 
     _window: Any = None
+    has_infos = True
+    """Whether every step has an `info`, and not only an episode's last."""
     under_way = 0.0
     """How many episodes' worth the unfinished ones have played, where they are long."""
 
@@ -54,8 +57,7 @@ class FastVecEnv(VecEnv):
         self._ring = FrameRing(STACK, games, observations.side(self.settings) * self._draws)
         self._time, self._actions = 0, np.zeros(games, int)
         self._starts: dict[int, Start] = {}
-        actions = spaces.Discrete(len(self.settings.buttons))
-        super().__init__(games, observations.space(self.settings), actions)
+        super().__init__(games, observations.space(self.settings), action_space(self.settings))
         self.metadata: dict[str, Any] = {
             "render_modes": RENDER_MODES,
             "render_fps": self.settings.steps_per_second,
@@ -110,7 +112,7 @@ class FastVecEnv(VecEnv):
         return self._observations()
 
     def step_async(self, actions: Array) -> None:
-        self._actions = actions
+        self._actions = checked_actions(actions, self.settings, self.num_envs)
 
     def step_wait(self) -> VecEnvStepReturn:
         steps = self._out.steps
@@ -118,7 +120,7 @@ class FastVecEnv(VecEnv):
         self._time += 1
         self.engine.step(self._actions, NO_STARTS, self._buffers())
         rewards, dones = steps["reward"].astype(np.float32), steps["outcome"] != UNFINISHED
-        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        infos = self.infos() if self.has_infos else [{} for _ in range(self.num_envs)]
         ended = np.flatnonzero(dones).tolist()
         for game in ended:
             infos[game] |= self.engine.result(game, self._starts.pop(game)).info()
@@ -127,6 +129,11 @@ class FastVecEnv(VecEnv):
             infos[game]["terminal_observation"] = last[[0, 1, 2, 2]] if last.ndim == 3 else last
         self._begin(ended, self._next_start)
         return self._observations(), rewards, dones, infos
+
+    def infos(self) -> list[dict[str, Any]]:
+        """Where each game stands."""
+        games = self.engine.slots["game"]
+        return info.of(games["console"]["ram"], games["episode"]["progress"])
 
     def _buffers(self) -> Buffers:
         return self._out._replace(frames=self._ring.at(self._time))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from mariorl import machine
 from mariorl.envs.emulators import BareFastEmulator, Film
 from mariorl.envs.replay import Frame
 from mariorl.game import playthrough, rom
@@ -20,7 +21,8 @@ ENDING_FRAMES = 250
 def _bare_nespy() -> Any:
     from nes_py import NESEnv
 
-    env = NESEnv(str(rom.path()))
+    with machine.utf8_paths():
+        env = NESEnv(str(rom.path()))
     env.reset()
     return env
 

@@ -3,6 +3,7 @@
 import multiprocessing
 import multiprocessing.util
 import signal
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -17,11 +18,12 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepR
 from mariorl import machine
 from mariorl.config.game import GameSettings
 from mariorl.envs import observations
+from mariorl.envs.choices import action_space, checked_actions
 from mariorl.envs.emulators import NesPyEmulator
 from mariorl.envs.episodes import NO_WAYPOINTS, NextStart, Result, Start, reseed, rules_of
 from mariorl.envs.observations import STACK
 from mariorl.errors import RunError
-from mariorl.game import foveation, tiles
+from mariorl.game import foveation, info, tiles
 from mariorl.game import rules as game_rules
 from mariorl.game.episode import Episode
 from mariorl.game.outcomes import UNFINISHED
@@ -42,7 +44,7 @@ class RuledGame(gymnasium.Env[Array, np.int64]):
         self._grid = np.ix_(*observations.sampled(settings))
         self._start: Start | None = None
         self._emulator: NesPyEmulator | None = None
-        self.action_space = spaces.Discrete(len(settings.buttons))
+        self.action_space = action_space(settings)
         self._side = observations.side(settings)
         frame = spaces.Box(0, 255, (self._side, self._side, 1), np.uint8)
         space = observations.space(settings) if settings.obs == "tiles" else frame
@@ -80,11 +82,14 @@ class RuledGame(gymnasium.Env[Array, np.int64]):
             if self._episode["outcome"] != UNFINISHED:
                 totals = self._total + reward, self._steps, self._idle
                 result = Result.of(self._start, self._episode, *totals, bytes(self._tape))
-                return self._observation, reward, True, False, result.info()
+                return self._observation, reward, True, False, self._info() | result.info()
             if frames_left <= 1 + self._settings.max_pool:
                 samples.append(self._sample())
         self._total += reward
-        return self._observe(samples), reward, False, False, {}
+        return self._observe(samples), reward, False, False, self._info()
+
+    def _info(self) -> dict[str, Any]:
+        return info.of(self.ram[None], self._episode["progress"][None])[0]
 
     def _play_frame(self, buttons: int) -> float:
         assert self._emulator is not None
@@ -142,7 +147,10 @@ class NesPyVecEnv(SubprocVecEnv):
     def _watching(self) -> Iterator[None]:
         try:
             yield
-        except (EOFError, ConnectionError):
+        except (EOFError, ConnectionError) as error:
+            # The failed send's frames hold a view of a buffer. If the garbage collector found both
+            # at once, it might free the buffer first, and warn with a BufferError.
+            traceback.clear_frames(error.__traceback__)
             self.close()
             raise RunError("a nes-py worker process died, perhaps for lack of memory") from None
 
@@ -160,7 +168,7 @@ class NesPyVecEnv(SubprocVecEnv):
 
     def step_async(self, actions: Array) -> None:
         with self._watching():
-            super().step_async(actions)
+            super().step_async(checked_actions(actions, self.settings, self.num_envs))
 
     def step_wait(self) -> VecEnvStepReturn:
         with self._watching():
@@ -181,4 +189,9 @@ class NesPyVecEnv(SubprocVecEnv):
 def make(settings: GameSettings, games: int, starts: NextStart) -> VecEnv:
     """The whole pipeline, in order."""
     env = NesPyVecEnv(settings, games, starts)
-    return env if settings.obs == "tiles" else VecTransposeImage(VecFrameStack(env, STACK))
+    if settings.obs == "tiles":
+        return env
+    transposed = VecTransposeImage(stacked := VecFrameStack(env, STACK))
+    for layer in (transposed, stacked):
+        vars(layer)["is_part_of_the_game"] = True  # and no wrapper of a user's
+    return transposed

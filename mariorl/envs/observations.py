@@ -1,6 +1,5 @@
 """What a policy sees, defined once for both engines."""
 
-import cv2
 import numpy as np
 from gymnasium import spaces
 
@@ -8,11 +7,13 @@ from mariorl.config.game import GameSettings
 from mariorl.game import foveation, tiles
 from mariorl.game.actions import DOWN, LEFT, RIGHT, A, B
 from mariorl.nes.canvas import ALL_COLUMNS, ALL_LINES, RGB, canvases
+from mariorl.nes.jit import kernel
 from mariorl.nes.state import SCREEN_HEIGHT, SCREEN_WIDTH, Array
 
 SIDE = 84  # of every picture but the foveated one
 STACK = 4
 STATUS_BAR_LINES = 32
+_LUMA, _LUMA_BITS = np.array([9798, 19235, 3735]), 15  # as in the tutorials, which use OpenCV
 _BLUE_LEAD = 100  # over both red and green, in the colours of sky and water
 # The foveated picture's shade is a colour's warmth, since a Goomba is as bright as the hill behind
 # it. Black is a middle shade, so that a bullet shows against the sky.
@@ -31,7 +32,7 @@ def side(settings: GameSettings) -> int:
 
 def grey(settings: GameSettings, rgb: Array) -> Array:
     """The shade of each pixel. Mario is nearly as bright as the sky, which is darkened."""
-    shades: Array = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+    shades: Array = ((rgb @ _LUMA + (1 << _LUMA_BITS - 1)) >> _LUMA_BITS).astype(np.uint8)
     if settings.screen == "foveated":
         shades = (_BLACK_SHADE + rgb @ _WARMTH).clip(_COLDEST, _WARMEST).astype(np.uint8)
         for colour in foveation.MARIO_COLOURS:
@@ -62,13 +63,30 @@ def screens_for(settings: GameSettings, games: int) -> Array:
     return np.zeros((games, lines, SCREEN_WIDTH), np.uint8)
 
 
+@kernel
+def _shrink(screens: Array, games: Array, sums: Array, out: Array) -> None:
+    """Each pixel is the mean of the area that it covers, as with OpenCV's `INTER_AREA`."""
+    height, width = SCREEN_HEIGHT, SCREEN_WIDTH  # of one of those, in 84ths of the screen's pixel
+    for game in games:
+        for row in range(SIDE):
+            sums[:] = 0
+            for line in range(row * height // SIDE, ((row + 1) * height - 1) // SIDE + 1):
+                share = min((line + 1) * SIDE, (row + 1) * height) - max(line * SIDE, row * height)
+                for x in range(width):
+                    sums[x] += share * screens[game, line, x]
+            for column in range(SIDE):
+                left, right, total = column * width, (column + 1) * width, height * width // 2
+                for x in range(left // SIDE, (right - 1) // SIDE + 1):
+                    total += sums[x] * (min((x + 1) * SIDE, right) - max(x * SIDE, left))
+                out[game, row, column] = total // (height * width)
+
+
 def finish_frames(
     settings: GameSettings, samples: Array, buttons: Array, games: Array, out: Array
 ) -> None:
     """Make some games' frames. Only a whole screen needs `samples`: others are already in `out`."""
     if settings.screen == "whole":
-        for game in games:
-            cv2.resize(samples[game], (SIDE, SIDE), out[game], interpolation=cv2.INTER_AREA)
+        _shrink(samples, games, np.empty(SCREEN_WIDTH, np.int32), out)
     elif settings.screen != "foveated":
         out[games, -1] = _BUTTON_ROWS[buttons[games]]
 

@@ -10,7 +10,6 @@ from mariorl.envs.engine import Engine
 from mariorl.envs.episodes import RandomStarts
 from mariorl.envs.fast import RENDER_MODES, FastVecEnv, GamesState
 from mariorl.errors import InputError
-from mariorl.game import info as game_info
 from mariorl.nes.state import Array
 
 
@@ -38,14 +37,9 @@ class MarioEnv(gymnasium.Env[Array, np.int64]):
 
     @property
     def ram(self) -> Array:
-        """A copy of the console's 2 KB of RAM."""
-        ram: Array = self._games.ram()[0]
+        """The console's 2 KB of RAM. What is written to it changes the game."""
+        ram: Array = self._games.engine.slots["game"]["console"]["ram"][0]
         return ram
-
-    def _place(self) -> dict[str, Any]:
-        episode = self._games.engine.slots["game"]["episode"][0]
-        ours = {key: int(episode[key]) for key in ("x", "y", "progress", "clock", "score")}
-        return game_info.of(self.ram) | ours
 
     def get_state(self) -> GamesState:
         """The game as it stands, for `set_state`."""
@@ -62,14 +56,20 @@ class MarioEnv(gymnasium.Env[Array, np.int64]):
         super().reset(seed=seed)
         observation = self._games.begin(RandomStarts(self._levels, self.np_random))[0]
         self._show()
-        return observation, self._place()
+        return observation, self._games.infos()[0]
 
     def step(self, action: np.int64) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        observations, rewards, dones, (info,) = self._games.step(np.array([action]))
+        if not self._games.engine.slots["playing"][0]:
+            raise gymnasium.error.ResetNeeded(
+                "the episode has ended or not begun: call reset first"
+            )
+        observations, rewards, dones, (info,) = self._games.step(np.asarray(action))
         observation = info.pop("terminal_observation", np.asarray(observations)[0])
         info.pop("episode", None)  # Gymnasium's own wrappers add this
+        if dones[0]:  # `stage` stays gym-super-mario-bros's number
+            info |= self._games.infos()[0]
         self._show()
-        return observation, float(rewards[0]), bool(dones[0]), False, info | self._place()
+        return observation, float(rewards[0]), bool(dones[0]), False, info
 
     def _show(self) -> None:
         if self.render_mode == "human":

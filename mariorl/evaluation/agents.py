@@ -15,6 +15,7 @@ from mariorl.networks import policy as policies
 from mariorl.networks.custom import BUILT_IN, Custom
 from mariorl.runs import checkpoints
 from mariorl.runs.folder import Run
+from mariorl.runs.lineage import UNKNOWN, Lineage
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,12 +28,9 @@ class Agent:
     """A `Policy`, or a user's model."""
     player: Player
     step: int
-    knows_its_stages: bool = True
-    """Whether the settings' stages are those that it trained on."""
-
-    def has_seen(self, level: Level) -> bool:
-        """False if the agent is known never to have trained on the level."""
-        return level in self.settings.levels or not self.knows_its_stages
+    lineage: Lineage = UNKNOWN
+    weights: str | None = None
+    """The digest of one of our checkpoints."""
 
     def predict(
         self, observation: Array, deterministic: bool = False, **_: Any
@@ -54,4 +52,12 @@ def load(
     policy.temperature = settings.temperature
     stored.restore("policy", policies.weights(policy))
     name = name or f"{run.path} ({str(checkpoint).strip().lower()})"
-    return Agent(name, settings, policy, PolicyPlayer(policy), stored.state.step)
+    return Agent(
+        name,
+        settings,
+        policy,
+        PolicyPlayer(policy),
+        stored.state.step,
+        run.lineage(),
+        stored.digest,
+    )

@@ -5,7 +5,6 @@ and prints the rows of docs/stages.md.
 """
 
 import json
-import shutil
 import sys
 from pathlib import Path
 
@@ -47,8 +46,8 @@ def add(source: Run, home: Path = HOME) -> Run:
     run = Run(home / f"{settings.stage}_{settings.obs}")
     weights = checkpoints.halved(best.parts()["policy"])
     checkpoints.save(run.checkpoint("best"), best.state, {"policy": weights})
-    for name in ("config.toml", "run.json"):
-        shutil.copyfile(source.file(name), run.file(name))
+    lineage = source.lineage().model_copy(update={"is_bundled": True})
+    run.describe(settings, source.facts()["device"], lineage)
     end = checkpoints.load(source, "latest").state
     result = measuring.result_of(run, EPISODES[settings.obs])
     result |= {"trained_steps": end.step, "minutes": end.seconds / 60}

@@ -14,7 +14,7 @@ from mariorl.runs.folder import Run
 
 
 def export(run: Run, checkpoint: str, path: Path) -> None:
-    """Write the kind that the suffix asks for. Ours has the run's settings in its metadata."""
+    """Write the kind that the suffix asks for. Ours also has the settings and the lineage."""
     if path.suffix.lower() != folder.AGENT_SUFFIX:
         agent, archive = agents.load(run, checkpoint), io.BytesIO()
         stock.save(agent.policy, run.settings(), BUILT_IN, agent.step, archive)
@@ -24,4 +24,5 @@ def export(run: Run, checkpoint: str, path: Path) -> None:
     if not stored.tensors:
         raise InputError(f"checkpoint {stored.path} has no weights yet: resume the run first")
     texts = {"config": sources.to_toml(run.settings()), "run_format": str(folder.FORMAT)}
+    texts["lineage"] = run.lineage().model_dump_json(exclude_defaults=True)
     checkpoints.save(path, stored.state, {"policy": stored.parts()["policy"]}, **texts)

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from mariorl import files
 from mariorl.config import sources
 from mariorl.config.game import GameSettings, Protocol
 from mariorl.errors import InputError
@@ -18,7 +19,7 @@ type Source = Any
 """An `Agent`, a `Run` or a path, anything with a `run` or with SB3's `predict`, or None for the
 run under ./runs that trained last."""
 
-_OF_A_MODEL = ("obs", "actions", "screen", "frame_skip", "max_pool")
+_OF_A_MODEL = ("obs", "actions", "screen", "frame_skip", "max_pool", "env")
 _OF_A_RUN = ("checkpoint", "pretrained", "obs", "network")
 
 
@@ -47,6 +48,16 @@ def run_of(
             f"a {type(source).__name__} is no agent: pass a run's path, or a model with predict"
         )
     return run
+
+
+def path_of(source: Source) -> Path:
+    """Where a run, a campaign or an exported agent is."""
+    if hasattr(source, "predict"):
+        raise InputError(
+            f"a table is of stored runs, and a {type(source).__name__} in memory is none: "
+            "pass a run's path, or measure this one with mariorl.evaluate"
+        )
+    return files.expand_home(source) if isinstance(source, Path | str) else run_of(source).path
 
 
 def _is_campaign(source: Source) -> bool:

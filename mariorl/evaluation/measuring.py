@@ -60,21 +60,36 @@ class Measurement:
         names, step = ", ".join(agent.name for agent in players), max(a.step for a in players)
         return scores.figures(results) | {"step": step, "agent": names, "protocol": used}
 
+    def _lineage(self) -> dict[str, Any]:
+        """That of the one agent, or with several, each one's under its name."""
+        each: dict[str, Any] = {
+            agent.name: agent.lineage.model_dump(mode="json")
+            | {"weights": agent.weights, "total_steps": agent.step + agent.lineage.inherited_steps}
+            for agent in self.team.values()
+        }
+        if len(each) == 1:
+            return next(iter(each.values()))
+        total = sum(lineage["total_steps"] for lineage in each.values())
+        is_known = all(lineage["is_known"] for lineage in each.values())
+        return {"is_known": is_known, "total_steps": total, "agents": each}
+
     def summary(self) -> dict[str, Any]:
-        """What `eval --json` prints. Unseen levels stay out of the total, unless all are."""
-        team = self.team
+        """What `eval --json` prints. The total is of one kind of level: seen ones, if any."""
+        team, lineage = self.team, {"lineage": self._lineage()}
         if self.protocol.game:
-            total = self._figures(self.results, team.values())
+            total = self._figures(self.results, team.values()) | lineage
             return total | {"stage": stages.GAME.name, "frames_on_nespy": self.checked}
+        unseen = {level: agent.lineage.is_unseen(level) for level, agent in team.items()}
         rows = {
-            level.name: self._figures(own, [team[level]])
-            | {"unseen": not team[level].has_seen(level)}
+            level.name: self._figures(own, [team[level]]) | {"unseen": unseen[level]}
             for level, own in scores.by_level(self.results).items()
         }
-        seen = [result for result in self.results if not rows[result.start.level.name]["unseen"]]
-        total = self._figures(seen or self.results, team.values())
-        total |= {"unseen": not seen, "episodes_on_nespy": self.checked}
-        return total | ({"stages": rows} if len(rows) > 1 else {"stage": next(iter(rows))})
+        kind = min(unseen.values(), key=[False, None, True].index)
+        counted = [result for result in self.results if unseen[result.start.level] is kind]
+        total = self._figures(counted, team.values()) | lineage
+        total |= {"unseen": kind, "episodes_on_nespy": self.checked}
+        total["stage"] = stages.describe([level for level in team if unseen[level] is kind])
+        return total | ({"stages": rows} if len(rows) > 1 else {})
 
 
 def measure(
@@ -91,5 +106,8 @@ def result_of(
     run: Run, episodes: int = PUBLISHED_EPISODES, stream: Stream = Stream.PUBLISHED
 ) -> dict[str, Any]:
     """The figures of a run's best weights on its own levels, as `result.json` keeps them."""
-    team = dict.fromkeys(run.settings().levels, agents.load(run, name=run.name))
-    return measure(team, Protocol(episodes=episodes), stream=stream).summary()
+    agent, protocol = agents.load(run, name=run.name), Protocol(episodes=episodes)
+    team, is_published = dict.fromkeys(agent.settings.levels, agent), stream == Stream.PUBLISHED
+    summary = measure(team, protocol, stream=stream, check=is_published).summary()
+    del summary["lineage"]  # the run has that
+    return summary | {"weights": agent.weights}

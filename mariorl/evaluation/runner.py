@@ -53,6 +53,7 @@ class Runner:
         else:
             games = games if settings.engine == "fast" else min(games, 2 * machine.cores(), 32)
             self.env = make_vec_env(settings, games, self._next_start)
+        self.env.unwrapped.has_infos = False
         self._state, self._is_first = np.empty(games, object), np.zeros(games, bool)
 
     def _next_start(self, game: int) -> Start | None:

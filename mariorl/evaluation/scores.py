@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from statistics import NormalDist, fmean, pstdev, stdev
+from statistics import NormalDist, fmean, median, pstdev, stdev
 from typing import Any, Self
 
 import numpy as np
@@ -74,12 +74,14 @@ def by_level(results: Iterable[Result]) -> dict[Level, list[Result]]:
 def figures(results: Sequence[Result]) -> dict[str, Any]:
     """Episodes or playthroughs, summed up under the keys of `eval --json`."""
     score, rewards = Score.of(results), [result.reward for result in results]
+    frames = [len(result.tape.buttons) for result in results if result.cleared]
     shared = score.model_dump(exclude={"stages"}) | {
         "clear_rate": score.rate,
         "clear_rate_ci95": list(wilson(score.clears, score.episodes)),
         "mean_reward": fmean(rewards),
         "std_reward": pstdev(rewards),
         "mean_progress": fmean(result.progress for result in results),
+        "median_frames": median(frames) if frames else None,
         "distinct_episodes": len({result.tape for result in results}),
     }
     if results[0].start.level != GAME:

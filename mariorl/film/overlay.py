@@ -3,16 +3,18 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import lru_cache
+from typing import Any
 
-import cv2
 import numpy as np
+from PIL import Image, ImageDraw, ImageFont
 
 from mariorl.config.game import GameSettings
 from mariorl.envs.episodes import Decision, Result
 from mariorl.envs.observations import channels
 from mariorl.envs.replay import Frame, Replay
 from mariorl.game import actions, tiles
-from mariorl.nes.state import SCREEN_HEIGHT, Array
+from mariorl.nes.state import SCREEN_HEIGHT, SCREEN_WIDTH, Array
 
 _WIDTH = 200  # of the panel, in the console's pixels
 _BACKGROUND, _DIM, _TEXT, _LIT = (22, 24, 32), (70, 74, 88), (235, 235, 240), (252, 188, 60)
@@ -21,6 +23,18 @@ _CHANNEL_COLOURS = np.array(
 )
 
 type Colour = tuple[int, int, int]
+
+
+@lru_cache(maxsize=512)
+def _ink(words: str, size: int, room: int) -> tuple[Array, int]:
+    """How much of each pixel a line of text covers, and its ascent. It shrinks to fit its room."""
+    font: Any = ImageFont.load_default(size)
+    if font.getlength(words) > room and size > 1:
+        return _ink(words, size - 1, room)
+    ascent, descent = font.getmetrics()
+    mask = Image.new("L", (math.ceil(font.getlength(words)), ascent + descent))
+    ImageDraw.Draw(mask).text((0, 0), words, 255, font)
+    return np.asarray(mask)[..., None] / np.float32(255), ascent
 
 
 class Painter:
@@ -34,25 +48,23 @@ class Painter:
         left, top, right, bottom = (round(n * self._zoom) for n in (x, y, x + width, y + height))
         self.image[top:bottom, left:right] = colour
 
-    def text(self, x: int, y: int, words: str, colour: Colour = _TEXT) -> None:
-        """A line of ASCII, by the left end of its baseline."""
-        place, size = (x * self._zoom, y * self._zoom), 0.27 * self._zoom
-        weight = max(self._zoom * 2 // 3, 1)
-        cv2.putText(
-            self.image, words, place, cv2.FONT_HERSHEY_SIMPLEX, size, colour, weight, cv2.LINE_AA
-        )
+    def text(self, x: int, y: int, words: str, colour: Colour = _TEXT, size: int = 8) -> None:
+        """A line of text, by the left end of its baseline."""
+        left = x * self._zoom
+        ink, ascent = _ink(words, size * self._zoom, self.image.shape[1] - left - self._zoom)
+        patch = self.image[y * self._zoom - ascent :, left:][: len(ink), : ink.shape[1]]
+        patch[:] = patch + ink[: len(patch)] * (np.array(colour, np.float32) - patch)
 
     def picture(self, x: int, y: int, side: int, pixels: Array) -> None:
         """A square RGB picture, stretched without blur."""
         left, top, size = (n * self._zoom for n in (x, y, side))
-        self.image[top : top + size, left : left + size] = cv2.resize(
-            pixels, (size, size), interpolation=cv2.INTER_NEAREST
-        )
+        nearest = np.arange(size) * len(pixels) // size
+        self.image[top : top + size, left : left + size] = pixels[nearest][:, nearest]
 
 
 def enlarged(screen: Array, zoom: int) -> Array:
     """Each pixel as a square."""
-    return cv2.resize(screen, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_NEAREST)
+    return screen.repeat(zoom, axis=1).repeat(zoom, axis=0) if zoom > 1 else screen
 
 
 def zoomed(film: Iterable[Frame], zoom: int) -> Iterator[Frame]:
@@ -62,10 +74,10 @@ def zoomed(film: Iterable[Frame], zoom: int) -> Iterator[Frame]:
 
 def captioned(film: Iterable[Frame], zoom: int, caption: str) -> Iterator[Frame]:
     """A film with each screen enlarged, over a line of text."""
+    strip = Painter(np.zeros((16 * zoom, SCREEN_WIDTH * zoom, 3), np.uint8), zoom)
+    strip.text(4, 12, caption, size=10)
     for frame in film:
-        painter = Painter(enlarged(np.pad(frame.screen, ((0, 16), (0, 0), (0, 0))), zoom), zoom)
-        painter.text(4, SCREEN_HEIGHT + 11, caption)
-        yield replace(frame, screen=painter.image)
+        yield replace(frame, screen=np.vstack((enlarged(frame.screen, zoom), strip.image)))
 
 
 def view(observation: Array) -> Array:

@@ -1,9 +1,10 @@
 """A picture of a whole stage, stitched from the screens of tapes."""
 
+import io
 from collections.abc import Iterable
 
-import cv2
 import numpy as np
+from PIL import Image
 
 from mariorl.envs.observations import STATUS_BAR_LINES
 from mariorl.envs.replay import Replay
@@ -49,4 +50,5 @@ def first_seen(strip: Array) -> int:
 
 def png(picture: Array) -> bytes:
     """An RGB picture as a file's bytes."""
-    return cv2.imencode(".png", picture[..., ::-1])[1].tobytes()
+    Image.fromarray(picture).save(file := io.BytesIO(), "png")
+    return file.getvalue()

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from mariorl import files
 from mariorl.config.game import Protocol
 from mariorl.envs.episodes import Result
 from mariorl.envs.game_replay import GameReplay
@@ -60,9 +61,10 @@ def record(
     filmed: list[Result] = []
 
     def keep(stem: str, tape: Tape, film: Iterable[Frame], zoom: int = 1) -> None:
-        paths.append(path := video.unused(folder, f"{tape.level.name}_{stem}", filming.suffix))
-        video.write(path, reporting(film, tape, progress), zoom, filming.mute)
-        tape.save(path.with_suffix(".json"))
+        with files.unused(folder, f"{tape.level.name}_{stem}", filming.suffix) as path:
+            video.write(path, reporting(film, tape, progress), zoom, filming.mute)
+            tape.save(path.with_suffix(".json"))
+        paths.append(path)
 
     for part in [team] if protocol.game else [{level: team[level]} for level in team]:
         if filming.ghosts:

@@ -89,7 +89,6 @@ def record(
             for frame in overlay.captioned(shown, filming.zoom, caption):
                 yield replace(frame, chapter=scene.caption)
 
-    files.make_folder(folder)
-    path = video.unused(folder, f"{level.name}_reel", filming.suffix)
-    video.write(path, frames(), mute=filming.mute)
+    with files.unused(folder, f"{level.name}_reel", filming.suffix) as path:
+        video.write(path, frames(), mute=filming.mute)
     return path

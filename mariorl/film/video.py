@@ -5,7 +5,7 @@ import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import chain, count
+from itertools import chain
 from pathlib import Path
 from typing import IO
 
@@ -128,13 +128,3 @@ def _ffmpeg(
     if process.returncode:
         cause = messages[0] if messages else f"ffmpeg ended with status {process.returncode}"
         raise RunError(f"could not write {path}: {cause}")
-
-
-def unused(folder: Path, stem: str, suffix: str) -> Path:
-    """A name in the folder under which there is neither a video nor a tape."""
-    stems = (stem if attempt == 1 else f"{stem}_{attempt}" for attempt in count(1))
-    return next(
-        folder / f"{name}{suffix}"
-        for name in stems
-        if not any((folder / f"{name}{taken}").exists() for taken in (suffix, ".json"))
-    )

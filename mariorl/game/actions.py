@@ -25,8 +25,8 @@ def name(buttons: int) -> str:
 @lru_cache(maxsize=64)
 def parse(text: str) -> tuple[int, ...]:
     """The controller bytes of a named set, or of a list such as `none,right,right+A`."""
-    if text in SETS:
-        return SETS[text]
+    if (short := text.removesuffix("_only").removesuffix("_movement")) in SETS:
+        return SETS[short]  # the longer names are the package's, such as RIGHT_ONLY
     listed = [{word.strip() for word in part.split("+")} for part in text.lower().split(",")]
     if not 2 <= len(listed) <= MAX_ACTIONS:
         raise InputError(

@@ -1,32 +1,38 @@
-"""The entries of gym-super-mario-bros's `info` that tutorials' wrappers read."""
+"""The entries of `info` at every step: gym-super-mario-bros's that wrappers read, and ours."""
 
 from typing import Any
+
+import numpy as np
 
 from mariorl.game import ram as at
 from mariorl.nes.jit import kernel
 from mariorl.nes.state import Array
 
 _STATUSES = ("small", "tall", "fireball")
+_KEYS = (
+    "x_pos", "y_pos", "time", "score", "coins", "life", "world", "stage", "x", "y", "clock",
+    "progress", "flag_get", "status",
+)  # fmt: skip
 
 
 @kernel
-def _read(ram: Array) -> tuple[int, int, int, int, bool]:
-    return at.x_of(ram, at.MARIO), at.clock(ram), at.score(ram), at.coins(ram), at.is_at_goal(ram)
+def _read(rams: Array, progress: Array, out: Array) -> None:
+    for game in range(len(rams)):
+        ram = rams[game]
+        x, clock = at.x_of(ram, at.MARIO), at.clock(ram)
+        height = 255 * (1 + (ram[at.Y_PAGE] == 0)) - ram[at.SCREEN_Y]
+        values = (
+            x, height, clock, at.score(ram), at.coins(ram), ram[at.SPARE_LIVES] + 0,
+            ram[at.WORLD] + 1, ram[at.STAGE] + 1, x, at.y_of(ram, at.MARIO), clock, progress[game],
+            int(at.is_at_goal(ram)), min(ram[at.SIZE] + 0, 2),
+        )  # fmt: skip
+        for index, value in enumerate(values):
+            out[game, index] = value
 
 
-def of(ram: Array) -> dict[str, Any]:
-    """That package's keys and values, for one game's RAM."""
-    x, clock, score, coins, is_at_goal = _read(ram)
-    is_above_the_screen = ram[at.Y_PAGE] == 0
-    return {
-        "x_pos": x,
-        "y_pos": 255 * (1 + int(is_above_the_screen)) - int(ram[at.SCREEN_Y]),
-        "time": clock,
-        "score": score,
-        "coins": coins,
-        "flag_get": is_at_goal,
-        "life": int(ram[at.SPARE_LIVES]),
-        "status": _STATUSES[min(int(ram[at.SIZE]), 2)],
-        "world": int(ram[at.WORLD]) + 1,
-        "stage": int(ram[at.STAGE]) + 1,
-    }
+def of(rams: Array, progress: Array) -> list[dict[str, Any]]:
+    """An `info` for each game, from its RAM and its episode's progress."""
+    out = np.empty((len(rams), len(_KEYS)), np.int64)
+    _read(np.array(rams), np.array(progress, np.int64), out)
+    rows = ((*numbers, bool(goal), _STATUSES[size]) for *numbers, goal, size in out.tolist())
+    return [dict(zip(_KEYS, row, strict=True)) for row in rows]

@@ -9,9 +9,13 @@ import numpy as np
 
 from mariorl.game import ram as at
 from mariorl.game.areas import STAGES_PER_GAME
-from mariorl.game.outcomes import CLEAR, DEATH, MAX_GAME_FRAMES, TIMEOUT, WARP
+from mariorl.game.outcomes import CLEAR, DEATH, MAX_GAME_FRAMES, STALL, TIMEOUT, WARP
 from mariorl.nes.jit import kernel
 from mariorl.nes.state import Array
+
+LONGEST_FREEZE = 1800
+"""Frames. The clock ends whatever the player does, and stands still only in a cutscene, none of
+which lasts this long. But the ROM can lock up, as when Mario takes a pole at the screen's edge."""
 
 
 class Playthrough:
@@ -22,6 +26,8 @@ class Playthrough:
     stages: int  # how many are cleared, which is also the index of the one in play
     x: int  # where Mario last had control
     spare_lives: int
+    clock: int
+    frames_frozen: int  # since the clock last changed
     deaths: Annotated[Array, np.int64, STAGES_PER_GAME]
 
 
@@ -44,5 +50,9 @@ def after_frame(ram: Array, game: Playthrough) -> None:
         game.outcome = DEATH
     elif has_won_a_castle and game.stages == STAGES_PER_GAME - 1:
         game.outcome, game.stages = CLEAR, STAGES_PER_GAME
+    is_frozen = at.clock(ram) == game.clock and mode != at.TITLE
+    game.clock, game.frames_frozen = at.clock(ram), (game.frames_frozen + 1) * is_frozen
+    if game.frames_frozen >= LONGEST_FREEZE and not game.outcome:
+        game.outcome = STALL
     if game.frames >= MAX_GAME_FRAMES and not game.outcome:
         game.outcome = TIMEOUT

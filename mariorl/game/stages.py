@@ -37,6 +37,7 @@ _OTHER_ENVIRONMENTS = {
     r"supermariobros-v\d": "it begins with 1-1, so write that, or all for every stage",
     r"supermariobrosrandomstages-v\d": "write all",
     r"supermariobros2-v\d": "it begins with L1-1, so write that, or lost for every stage",
+    r"supermariobros2?-\d-\d-v[1-3]": "only the graphics of -v0 are here, so end it in -v0",
     GAME.name: "write a stage such as 1-1, or give --game to eval, record or watch",
 }
 
@@ -46,7 +47,7 @@ def parse_one(text: str) -> Level:
     plain = unicodedata.normalize("NFKC", text).lower()
     for pattern, advice in _OTHER_ENVIRONMENTS.items():
         if re.fullmatch(pattern, plain.strip()):
-            raise InputError(f"{quoted(text)} is not one stage: {advice}")
+            raise InputError(f"{quoted(text)} is not one stage here: {advice}")
     match = _STAGE.fullmatch(_WORDS.sub("", _LOST_PREFIX.sub("l ", plain)))
     if not match:
         raise InputError(

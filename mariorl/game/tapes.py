@@ -36,7 +36,7 @@ def load(path: Path) -> Tape:
     """Read a tape, refusing one that is malformed or too long."""
     if path.suffix.lower() in (".fm2", ".bk2"):
         raise InputError(
-            f"{path} is another emulator's movie, which would lose step on this European ROM: "
+            f"{path} is another emulator's movie, whose frames are timed unlike nes-py's: "
             "name a .json tape from record, play or explore"
         )
     data = files.read_json(path, "tape", MAX_BYTES)

@@ -41,6 +41,10 @@ class Distiller(Learner):
         super().__init__(*others, support_multi_env=True)
         self._teacher = teacher
 
+    @property
+    def _left(self) -> float:
+        return self.schedule.share_left(self.schedule.present)
+
     def act(self, rollouts: Rollouts, rows: slice) -> tuple[Array, Array]:
         """The agent's play. After a snapshot, the teacher plays until the frames show motion."""
         log_probs, values = self.agent.infer(rollouts.stacks(rows))
@@ -60,7 +64,7 @@ class Distiller(Learner):
         orders = [
             np.resize(self.random.permutation(usable), shape) for _ in range(self.settings.n_epochs)
         ]
-        self.optimizer.scale_rates(self.schedule.share_left(self.schedule.present))
+        self._set_rates()
         self.policy.set_training_mode(True)
         for rows in np.concatenate(orders):
             chosen = (torch.from_numpy(label[rows]).to(self.device) for label in labels)

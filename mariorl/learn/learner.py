@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.utils import FloatSchedule
 from stable_baselines3.common.vec_env import VecEnv
 
 from mariorl.config.settings import Settings
@@ -36,7 +37,9 @@ class Learner(BaseAlgorithm):
     ) -> None:  # fmt: skip
         """`settings` are those of the game as the policy sees it, and `options` are SB3's."""
         device = hardware.device(settings.device)
-        super().__init__(Policy, env, settings.learning_rate, device=device, **options)
+        super().__init__(
+            Policy, env, lambda _: settings.learning_rate * self._left, device=device, **options
+        )
         self.settings, self.schedule, self.random, self.custom = settings, schedule, random, custom
         self._setup_model()
         self.set_logger(Logger(None, []))
@@ -58,6 +61,16 @@ class Learner(BaseAlgorithm):
     def draws(self) -> bool:
         """Whether the next rollout needs frames."""
         return self.settings.obs == "pixels"
+
+    @property
+    @abstractmethod
+    def _left(self) -> float:
+        """The share of its first learning rate that the schedule leaves it."""
+
+    def _set_rates(self) -> None:
+        """A callback may have replaced `lr_schedule`."""
+        rate = FloatSchedule(self.lr_schedule)(self._current_progress_remaining)
+        self.optimizer.scale_rates(rate / self.settings.learning_rate)
 
     @abstractmethod
     def act(self, rollouts: Rollouts, rows: slice) -> tuple[Array, Array]:

@@ -4,9 +4,11 @@ from typing import Any
 
 import torch
 from stable_baselines3 import PPO
+from stable_baselines3.common.utils import FloatSchedule
 from stable_baselines3.common.vec_env import VecEnv
 
 from mariorl.config.settings import Settings
+from mariorl.errors import InputError
 from mariorl.learn import losses
 from mariorl.learn.imitation import Imitation
 from mariorl.learn.learner import KeepGoing, Learner
@@ -15,6 +17,7 @@ from mariorl.learn.rollouts import Rollouts
 from mariorl.nes.state import Array
 from mariorl.networks.policy import Policy
 
+_KL = losses.PPO_STATISTICS.index("approx_kl")
 _PASSED = {
     "n_steps", "batch_size", "n_epochs", "gamma", "gae_lambda", "clip_range", "ent_coef", "vf_coef",
     "normalize_advantage",
@@ -31,18 +34,28 @@ class FastPPO(Learner, PPO):
     def __init__(self, env: VecEnv, settings: Settings, *others: Any) -> None:
         options: Any = settings.model_dump(include=_PASSED) | {"_init_setup_model": False}
         super().__init__(env, settings, *others, max_grad_norm=settings.max_grad_norm, **options)
+        self.clip_range = FloatSchedule(settings.clip_range)
+
+    @property
+    def _left(self) -> float:
+        return self.schedule.share_left(self.schedule.annealed)
+
+    def _coefficients(self) -> losses.Coefficients:
+        """As a callback has left them. An entropy bonus that it has set is not annealed."""
+        if self.n_steps != self.settings.n_steps or self.clip_range_vf is not None:
+            raise InputError("a callback cannot set n_steps or clip_range_vf here: leave them be")
+        clip_range = FloatSchedule(self.clip_range)(self._current_progress_remaining)
+        ent_coef = self.ent_coef * (self._left if self.ent_coef == self.settings.ent_coef else 1)
+        return losses.Coefficients(clip_range, ent_coef, self.vf_coef, self.normalize_advantage)
 
     def act(self, rollouts: Rollouts, rows: slice) -> tuple[Array, Array]:
         return self.policy.infer(rollouts.seen(rows))
 
     def update(self, rollouts: Rollouts, keep_going: KeepGoing) -> dict[str, float]:
+        weights = self._coefficients()
         _, last_values = self.act(rollouts, rollouts.rows_at(self.n_steps))
         rollouts.compute_advantages(last_values, self.gamma, self.gae_lambda)
-        left = self.schedule.share_left(self.schedule.annealed)
-        self.optimizer.scale_rates(left)
-        weights = losses.Coefficients(
-            self.settings.clip_range, self.ent_coef * left, self.vf_coef, self.normalize_advantage
-        )
+        self._set_rates()
         self.policy.set_training_mode(True)
         measured = []
         for rows in rollouts.shuffled(self.random, self.batch_size, self.n_epochs):
@@ -52,7 +65,7 @@ class FastPPO(Learner, PPO):
             loss.backward()
             self.optimizer.step(self.max_grad_norm)
             measured.append(statistics)
-            if not keep_going():
+            if not keep_going() or (self.target_kl and statistics[_KL] > 1.5 * self.target_kl):
                 break
         self._n_updates += self.n_epochs
         size = torch.nn.utils.get_total_norm(self.optimizer.weights)

@@ -1,10 +1,10 @@
-"""The parts of a run that its user supplies as Python objects. A run folder never names them."""
+"""The parts of a run that its user supplies as Python objects. A run folder never holds them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from mariorl.errors import InputError
+from mariorl.errors import InputError, quoted
 
 type Reward = Callable[[Any, Any, Any], Any]
 """From the games' RAM before a step, their RAM after it, and the built-in rewards, to rewards."""
@@ -12,13 +12,14 @@ type Reward = Callable[[Any, Any, Any], Any]
 
 @dataclass(frozen=True)
 class Custom:
-    """A subclass of SB3's `BaseFeaturesExtractor`, and a reward function."""
+    """A subclass of SB3's `BaseFeaturesExtractor`, a reward function, and SB3 callbacks."""
 
     network: type | None = None
     reward: Reward | None = None
+    callbacks: tuple[Any, ...] = ()
 
     @classmethod
-    def taken_from(cls, settings: dict[str, Any]) -> "Custom":
+    def taken_from(cls, settings: dict[str, Any], callback: Any) -> "Custom":
         """Replace the objects among some settings by the values that record them."""
         network, reward = settings.get("network"), settings.get("reward")
         if network is None or isinstance(network, str):
@@ -27,9 +28,17 @@ class Custom:
             settings["network"] = "custom"
         if callable(reward):
             settings["reward"], settings["custom_reward"] = None, True
-        return cls(network, reward if callable(reward) else None)
+        callbacks = callback if isinstance(callback, list | tuple) else [callback] * bool(callback)
+        return cls(network, reward if callable(reward) else None, tuple(callbacks))
 
     def __post_init__(self) -> None:
+        for callback in self.callbacks:
+            if isinstance(callback, type) or not hasattr(callback, "init_callback"):
+                name = quoted(getattr(callback, "__name__", callback))
+                raise InputError(
+                    f"callback={name} is no SB3 callback: "
+                    "pass an instance of a subclass of BaseCallback, whose _on_step returns True"
+                )
         if self.network is None:
             return
         from stable_baselines3.common.torch_layers import BaseFeaturesExtractor

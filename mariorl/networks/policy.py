@@ -4,7 +4,6 @@ import copy
 from typing import Any, cast
 
 import torch
-from gymnasium import spaces
 from stable_baselines3.common.distributions import Distribution
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.preprocessing import preprocess_obs
@@ -12,6 +11,7 @@ from torch import Tensor, nn
 
 from mariorl.config.settings import Settings
 from mariorl.envs import observations
+from mariorl.envs.choices import action_space
 from mariorl.game import tiles
 from mariorl.nes.state import Array
 from mariorl.networks import extractors
@@ -108,7 +108,7 @@ def training_arguments(settings: Settings, custom: Custom) -> dict[str, Any]:
 
 def build(settings: Settings, custom: Custom = BUILT_IN) -> Policy:
     """An untrained policy."""
-    actions = spaces.Discrete(len(settings.buttons))
+    actions = action_space(settings)
     return Policy(
         observations.space(settings), actions, lambda _: 0.0, **training_arguments(settings, custom)
     )

@@ -4,12 +4,17 @@ import math
 from collections.abc import Sequence
 from statistics import fmean, median
 
+from mariorl.config.game import Protocol
 from mariorl.envs.episodes import Result
-from mariorl.evaluation.scores import wilson
+from mariorl.evaluation import agents, measuring
+from mariorl.evaluation.scores import Score, wilson
 from mariorl.game.level import Level
 from mariorl.nes.state import SCREEN_HEIGHT
+from mariorl.report import published
 from mariorl.report.history import History
 from mariorl.report.published import Published
+from mariorl.runs.folder import Run
+from mariorl.training import teachers
 
 _NEARBY = 48  # pixels either way that count as the same place
 _RECENT_UPDATES = 20
@@ -119,6 +124,23 @@ def verdicts(history: History, measured: Published | None) -> dict[str, str]:
     return {key: text for key, text in said.items() if not math.isnan(_recent(history, key))}
 
 
+def lag(run: Run, student: Score | None = None) -> list[str]:
+    """What to do, if a run's best weights clear far less often than their teacher."""
+    if not (team := teachers.team(run)):
+        return []
+    protocol = Protocol(episodes=published.episodes_of_each(list(team)))
+    taught = Score.of(measuring.measure(team, protocol, check=False).results).rate
+    if not student and taught > _GAP:
+        own = dict.fromkeys(team, agents.load(run))
+        student = Score.of(measuring.measure(own, protocol, check=False).results)
+    if not student or taught - student.rate <= _GAP:
+        return []
+    return [
+        f"The pixel agent clears {student.rate:.0%}, and its teacher {taught:.0%}: the student has "
+        "not caught up. Go on with --resume and a larger --minutes or --steps."
+    ]
+
+
 def advice(history: History, measured: Published | None) -> list[str]:
     """What to try, most useful first. Training longer is advised only if nothing is wrong."""
     if not measured:
@@ -132,6 +154,8 @@ def advice(history: History, measured: Published | None) -> list[str]:
             else "The agent seldom fails."
         )
         return [f"{praise} Film it with mariorl record."]
+    if behind := lag(history.run, score):
+        return behind
     stuck = sum(score.outcomes.get(name, 0) for name in ("stall", "loop")) > score.episodes / 3
     rate = f"learning_rate, which is {settings.learning_rate:g} in this run"
     if kl < _LOW_KL or kl > _HIGH_KL:  # the other signs follow from this one

@@ -2,19 +2,23 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from mariorl.config.settings import Settings
+from mariorl.errors import InputError
 from mariorl.game import tapes
 from mariorl.game.level import Level
 from mariorl.game.tapes import Tape
-from mariorl.runs import tables
-from mariorl.runs.folder import Run
+from mariorl.runs import checkpoints, tables
+from mariorl.runs.checkpoints import Reached, TrainState
+from mariorl.runs.folder import AgentFile, Run
+from mariorl.runs.lineage import Lineage
 from mariorl.runs.tables import Row
 
-_SETTINGS_IN_A_LABEL = 3
+_FACTS_IN_A_LABEL = 3
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,44 @@ class History:
     settings: Settings
     metrics: list[Row]
     evaluations: list[Row]
+    lineage: Lineage
+    state: TrainState
+    """Where it stands, by its newest checkpoint."""
+
+    @property
+    def is_finished(self) -> bool:
+        """Whether training has come to its end. A bundled or exported agent has no more to come."""
+        return bool(self.state.finished) or not self.run.checkpoint("latest").exists()
+
+    @property
+    def reached(self) -> Reached | None:
+        """When its target was first confirmed, if it was."""
+        target = self.settings.target
+        return next((each for each in self.state.reached if target and each.target >= target), None)
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """Its settings as the user would type them, and what its lineage adds to those."""
+        words, lineage = {None: "off", True: "true", False: "false"}, self.lineage
+        values = self.settings.model_dump().items()
+        lists = {
+            "ancestors": [ancestor.name for ancestor in lineage.ancestors],
+            "code": [f"{code.name}#{code.fingerprint[:6]}" for code in lineage.code],
+            "earlier_settings": lineage.earlier_settings,
+        }
+        shown = {key: words[v] if isinstance(v, bool | None) else v for key, v in values}
+        return shown | {key: listed(names) or "none" for key, names in lists.items()}
+
+    @property
+    def experiment(self) -> Hashable:
+        """What is equal for runs that are known to differ in their seed alone.
+
+        An export does not say which moment of which run it is of, so it is like no other.
+        """
+        if not self.lineage.is_known or isinstance(self.run, AgentFile):
+            return self.name
+        release = str(self.run.facts().get("versions", {}).get("mariorl"))
+        return self.settings.model_copy(update={"seed": 0}), self.lineage, release
 
     def has_values(self, column: str) -> bool:
         """Whether any update has logged a column of `metrics.csv`."""
@@ -36,6 +78,13 @@ class History:
         """The route that search found, if the run used one."""
         path = self.run.route(level)
         return tapes.load(path) if path.exists() else None
+
+
+def _state(run: Run) -> TrainState:
+    for name in ("latest", "best"):
+        with suppress(InputError):
+            return checkpoints.load(run, name).state
+    return TrainState()
 
 
 def read(runs: list[Run]) -> list[History]:
@@ -48,33 +97,37 @@ def read(runs: list[Run]) -> list[History]:
             run.settings(),
             tables.METRICS.read(run),
             tables.EVALUATIONS.read(run),
+            run.lineage(),
+            _state(run),
         )
         for run in runs
     ]
 
 
-def shown(settings: Settings, keys: Iterable[str]) -> dict[str, Any]:
-    """Some settings' values, as the user would type them."""
-    words = {None: "off", True: "true", False: "false"}
-    values = {key: getattr(settings, key) for key in keys}
-    return {k: words[v] if isinstance(v, bool | None) else v for k, v in values.items()}
+def listed(names: Sequence[str]) -> str:
+    """Some names, or the first few of many."""
+    more = len(names) - _FACTS_IN_A_LABEL
+    return " + ".join(names if more < 2 else [*names[:_FACTS_IN_A_LABEL], f"{more} more"])
 
 
-def differing(settings: list[Settings]) -> list[str]:
+def differing(facts: list[dict[str, Any]]) -> list[str]:
     """The keys whose values are not all the same."""
-    return [key for key in Settings.model_fields if len({getattr(s, key) for s in settings}) > 1]
+    return [key for key in facts[0] if len({each[key] for each in facts}) > 1]
 
 
-def groups(histories: list[History]) -> dict[str, list[History]]:
-    """Runs that differ in their seed and in nothing else, each group under a label of its own."""
-    repeats: Counter[Settings] = Counter()
-    grouped: dict[tuple[Settings, int], list[History]] = {}
+def groups(histories: list[History], apart: Collection[str] = ()) -> dict[str, list[History]]:
+    """Runs that differ in their seed and in nothing else, each group under a label of its own.
+
+    The runs whose names are in `apart` get a group each.
+    """
+    repeats: Counter[Hashable] = Counter()
+    grouped: dict[Hashable, list[History]] = {}
     for history in histories:
+        experiment = history.name if history.name in apart else history.experiment
         # A second run with the same seed is no independent sample, so it starts another group.
-        repeats[history.settings] += 1
-        unseeded = history.settings.model_copy(update={"seed": 0})
-        grouped.setdefault((unseeded, repeats[history.settings]), []).append(history)
-    differences = _differences([settings for settings, _ in grouped])
+        repeats[seeded := (experiment, history.settings.seed)] += 1
+        grouped.setdefault((experiment, repeats[seeded]), []).append(history)
+    differences = _differences([first.facts | {"seed": 0} for first, *_ in grouped.values()])
     labelled = {}
     for (first, *others), difference in zip(grouped.values(), differences, strict=True):
         label = difference
@@ -87,17 +140,17 @@ def groups(histories: list[History]) -> dict[str, list[History]]:
     return labelled
 
 
-def _differences(settings: list[Settings]) -> list[str]:
-    """For each of the settings, the values that tell it from the others, as `key=value` text."""
-    keys = differing(settings)
-    rows = [shown(each, keys) for each in settings]
+def _differences(rows: list[dict[str, Any]]) -> list[str]:
+    """For each of some runs' facts, those that tell it from the others, as `key=value` text."""
 
     def count_distinct(keys: list[str]) -> int:
         return len({tuple(row[key] for key in keys) for row in rows})
 
-    keys.sort(key=lambda key: not isinstance(getattr(settings[0], key), bool | str))  # numbers last
-    named = keys[:_SETTINGS_IN_A_LABEL]
-    for key in keys[_SETTINGS_IN_A_LABEL:]:
+    keys = sorted(
+        differing(rows), key=lambda key: not isinstance(rows[0][key], str)
+    )  # numbers last
+    named = keys[:_FACTS_IN_A_LABEL]
+    for key in keys[_FACTS_IN_A_LABEL:]:
         if count_distinct([*named, key]) > count_distinct(named):
             named.append(key)
     more = [f"and {len(keys) - len(named)} more"] if named != keys else []

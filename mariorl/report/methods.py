@@ -1,7 +1,12 @@
-"""A paragraph on how a run was trained, from its settings, that could go into a methods section."""
+"""A paragraph on how a run and its ancestors were trained, fit for a methods section."""
+
+from collections.abc import Iterator
 
 from mariorl.config.settings import Settings
 from mariorl.envs.observations import STACK, side
+from mariorl.game import stages
+from mariorl.report import history
+from mariorl.runs.lineage import Ancestor, Lineage, Training
 
 _PICTURES = {
     "foveated": "centred on Mario, who is found by his colour, with its own held buttons and the "
@@ -9,6 +14,17 @@ _PICTURES = {
     "contrast": "with a black sky, no status bar, and its own held buttons",
     "cropped": "with no status bar, and with its own held buttons",
     "whole": "of the whole screen",
+}
+_AIDS = {
+    "teacher": "a teacher that reads RAM",
+    "frozen_teachers": "finished teachers that read RAM",
+    "practice": "a start-state curriculum, which starts most episodes from saved states near its "
+    "failures or along that route",
+    "imitation": "behaviour cloning of the route where it was stuck",
+    "varied_starts": "starts whose hidden state was drawn at random by writing to RAM",
+    "big_starts": "some starts with a big Mario",
+    "muon": "the Muon optimiser (Jordan and others, 2024)",
+    "average": "a moving average of the weights as the final agent, at a lower temperature",
 }
 
 
@@ -33,29 +49,49 @@ def _paid(settings: Settings) -> str:
     return f"It was paid {built_in}{changed}, with a discount of {settings.gamma:g}."
 
 
-def _aids(settings: Settings) -> list[str]:
-    imitates = "imitation_weight" not in settings.unused and settings.imitation_weight > 0
-    is_fast = settings.engine == "fast"
+def _aids(training: Training) -> str:
     route = "a route that Go-Explore (Ecoffet and others, 2021) found by search"
-    if settings.frozen_teachers:
+    if "frozen_teachers" in training.aids:
         route = "a route, which is a clear by the stage's teacher or else was found by search"
-    used = {
-        route: settings.route,
-        "a start-state curriculum, which starts most episodes from saved states near its failures "
-        "or along that route": settings.route and settings.practice + settings.final_practice > 0,
-        "behaviour cloning of the route where it was stuck": imitates,
-        "starts whose hidden state was drawn at random by writing to RAM": (
-            is_fast and settings.varied_starts > 0
-        ),
-        "some starts with a big Mario": is_fast and settings.big_starts > 0,
-        "the Muon optimiser (Jordan and others, 2024)": settings.optimizer == "muon",
-        "a moving average of the weights as the final agent, made more decisive by multiplying its "
-        f"logits by {settings.sharpness:g}": settings.average,
-    }
-    return [aid for aid, is_used in used.items() if is_used]
+    return "; ".join((_AIDS | {"route": route}).get(aid, aid) for aid in training.aids)
 
 
-def paragraph(settings: Settings, steps: int) -> str:
+def _code(training: Training) -> list[str]:
+    return [
+        f"the {each.kind} {each.name} (fingerprint {each.fingerprint})" for each in training.code
+    ]
+
+
+def _ancestry(lineage: Lineage, steps: int) -> Iterator[str]:
+    """A sentence for each kind of ancestor. Those that differ only in their stages share one."""
+    alike: dict[tuple[object, ...], list[Ancestor]] = {}
+    for each in lineage.ancestors:
+        own = each.name if each.role == "init" else None
+        alike.setdefault((own, each.is_bundled, each.aids, each.code), []).append(each)
+    for first, *others in alike.values():
+        names = history.listed([each.name for each in (first, *others)])
+        levels = {level for each in (first, *others) for level in each.levels}
+        helps = "; ".join(filter(None, (_aids(first), *_code(first))))
+        role = "the weights" if first.role == "init" else "the teaching"
+        taken = sum(each.steps for each in (first, *others))
+        yield (
+            f"It descends from {role} of {'the bundled ' * first.is_bundled}{names}, trained for "
+            f"{taken:,} steps on {_stages(stages.describe(levels))}, with {helps or 'no aid'}."
+        )
+    if lineage.ancestors:
+        yield f"With its ancestors, it had {steps + lineage.inherited_steps:,} steps in all."
+    if not lineage.is_known:
+        yield (
+            "Part of its lineage was not recorded, so it may have begun from other weights, and "
+            "have had more steps, stages and aids than these."
+        )
+
+
+def _stages(stage: str) -> str:
+    return "all 32 stages" if stage == "all" else stage
+
+
+def paragraph(settings: Settings, lineage: Lineage, steps: int) -> str:
     """What the agent saw, what it was paid for, and which aids it had."""
     distilled = "by policy distillation and DAgger (Ross and others, 2011)"
     ppo = "PPO (Schulman and others, 2017)"
@@ -71,14 +107,18 @@ def paragraph(settings: Settings, steps: int) -> str:
             f"beside it with {ppo}, for {steps:,} steps between them. "
             + _paid(settings).replace("It", "The teacher", 1)
         )
-    aids = _aids(settings)
-    is_plain = not (aids or settings.teacher or settings.frozen_teachers)
-    listed = f"Training had these aids: {'; '.join(aids)}." if aids else ""
-    return (
-        f"The agent plays {settings.stage if settings.stage != 'all' else 'all 32 stages'}. "
-        f"It sees {_sees(settings)}, and chooses one of {len(settings.buttons)} actions every "
-        f"{settings.frame_skip} frames. {how} "
-        f"{'This is plain PPO, with no aid.' if is_plain else 'This is not plain PPO.'} {listed} "
+    own = [f"Training had these aids: {_aids(lineage)}."] if lineage.aids else []
+    own += [f"It used {code}." for code in _code(lineage)]
+    if lineage.earlier_settings:
+        own.append(f"Part of it was trained with {', '.join(lineage.earlier_settings)}.")
+    if lineage.aids or lineage.ancestors:
+        own.insert(0, "This is not plain PPO.")
+    elif lineage.is_known and not lineage.code:
+        own.insert(0, "This is plain PPO, with no aid.")
+    return " ".join((
+        f"The agent plays {_stages(settings.stage)}. It sees {_sees(settings)}, and chooses one of "
+        f"{len(settings.buttons)} actions every {settings.frame_skip} frames. {how}",
+        *own, *_ancestry(lineage, steps),
         "Its clear rate is measured from the stage's true start, with sticky actions (Machado and "
-        "others, 2018) and a sampled policy, and with no search, saved state or teacher."
-    )
+        "others, 2018) and a sampled policy, and with no search, saved state or teacher.",
+    ))  # fmt: skip

@@ -9,7 +9,6 @@ from typing import Any
 import jinja2
 
 from mariorl import files
-from mariorl.config.settings import Settings
 from mariorl.envs.episodes import Result
 from mariorl.envs.observations import STATUS_BAR_LINES
 from mariorl.envs.replay import Replay
@@ -100,9 +99,10 @@ def _details(one: History, measured: Published | None) -> dict[str, Any]:
         "observations": findings.observations(one, measured),
         "methods": methods.paragraph(
             one.settings,
+            one.lineage,
             one.metrics[-1]["step"] if one.metrics else measured.step if measured else 0,
         ),
-        "recipe": methods.paragraph(one.settings, 0),  # runs that share it need one paragraph
+        "recipe": methods.paragraph(one.settings, one.lineage, 0),  # one paragraph for each
         "verdicts": findings.verdicts(one, measured),
         "advice": findings.advice(one, measured),
         "stages": [
@@ -116,13 +116,13 @@ def _details(one: History, measured: Published | None) -> dict[str, Any]:
 
 def _grid(histories: list[History]) -> list[dict[str, Any]]:
     """A campaign's tiles: one for each stage and set of settings, with its stored results."""
-    tiles, rates = [], published.scores(published.of(histories, most_played=0))
+    tiles, rates = [], comparison.of_results(published.of(histories, most_played=0))
     for stage in sorted({one.settings.stage for one in histories}):
-        groups = history.groups([one for one in histories if one.settings.stage == stage])
-        for label, seeds in groups.items():
-            chart = curves.Chart(stage, "clear_rate", marks_evaluations=True)
-            tile = comparison.row(label if len(groups) > 1 else "", seeds, rates)
-            tiles.append(tile | {"chart": _chart(chart, {label: seeds})})
+        own = [one for one in histories if one.settings.stage == stage]
+        for row in (rows := comparison.rows(own, rates)):
+            seeds = {row["name"]: [one for one in own if one.name in row["runs"]]}
+            chart = _chart(curves.Chart(stage, "clear_rate", marks_evaluations=True), seeds)
+            tiles.append(row | {"name": row["name"] if len(rows) > 1 else "", "chart": chart})
     return tiles
 
 
@@ -130,8 +130,8 @@ def write(path: Path, histories: list[History], as_grid: bool) -> None:
     """Report on some runs: side by side, or as a campaign's grid of stages."""
     page: dict[str, Any] = {"names": [one.name for one in histories]}
     page["line_label"] = curves.line_label(histories)
-    page["settings"] = [history.shown(one.settings, Settings.model_fields) for one in histories]
-    page["differing"] = history.differing([one.settings for one in histories])
+    page["settings"] = [one.facts for one in histories]
+    page["differing"] = history.differing(page["settings"])
     if as_grid:
         page["grid"] = _grid(histories)
     else:
@@ -139,7 +139,7 @@ def write(path: Path, histories: list[History], as_grid: bool) -> None:
         # One seed of each group comes first, so that each setting gets its findings.
         ranked = [one for seeds in zip_longest(*groups.values()) for one in seeds if one]
         measurements = published.of(ranked, MOST_PLAYED, MOST_DETAILED)
-        page["rates"] = comparison.rows(histories, published.scores(measurements))
+        page["rates"] = comparison.rows(histories, comparison.of_results(measurements))
         page["legend"] = [(label, curves.colour(index)) for index, label in enumerate(groups)]
         page["learning"] = [_chart(chart, groups) for chart in curves.LEARNING]
         logged = (c for c in curves.HEALTH if any(one.has_values(c.column) for one in histories))

@@ -5,7 +5,8 @@ they overstate the rate.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -14,6 +15,7 @@ from mariorl.envs.episodes import Result
 from mariorl.errors import InputError
 from mariorl.evaluation import agents, measuring
 from mariorl.evaluation.scores import Score
+from mariorl.game.level import Level
 from mariorl.report.history import History
 from mariorl.runs import checkpoints
 from mariorl.runs.folder import RESULT, Run
@@ -25,12 +27,22 @@ _MOST_REPLAYED = 1000  # episodes of a `result.json`; more would keep the reader
 
 @dataclass(frozen=True)
 class Published:
-    """The published episodes of a run's best weights."""
+    """Some published episodes of a run's best weights."""
 
     step: int
     score: Score
+    stage: str
+    unseen: bool | None = False
+    checked: int = 0
+    """How many of them nes-py has played or replayed."""
     results: Sequence[Result] = ()
     """The very episodes that were counted, or none if only their counts are known."""
+
+    @classmethod
+    def of(cls, summary: dict[str, Any], results: Sequence[Result] = ()) -> "Published":
+        """Read what `eval --json` prints."""
+        score, checked = Score.model_validate(summary), summary.get("episodes_on_nespy", 0)
+        return cls(summary["step"], score, summary["stage"], summary["unseen"], checked, results)
 
 
 type Measurements = dict[str, Published | None]
@@ -39,15 +51,23 @@ type Measurements = dict[str, Published | None]
 
 def stored(run: Run) -> Published | None:
     """What `result.json` says, if the run has one that is of its present best weights."""
-    result, best = run.result(), run.checkpoint("best")
-    if not result or not best.exists() or result.get("step") != checkpoints.load(run).state.step:
+    if not (result := run.result()) or not run.checkpoint("best").exists():
+        return None
+    best = checkpoints.load(run)
+    # An older result has only its step, but training has always begun by deleting it.
+    if result.get("step") != best.state.step or result.get("weights", best.digest) != best.digest:
         return None
     try:
-        return Published(result["step"], Score.model_validate(result))
+        return Published.of(result | {"stage": run.settings().stage, "unseen": False})
     except ValidationError:
         raise InputError(
             f"{run.file(RESULT)} is damaged: use an intact copy, or delete it"
         ) from None
+
+
+def episodes_of_each(levels: Sequence[Level]) -> int:
+    """Each level's share of a report's episodes."""
+    return EPISODES if len(levels) == 1 else max(EPISODES // len(levels), _MIN_EPISODES_PER_STAGE)
 
 
 def played(run: Run) -> Published | None:
@@ -60,15 +80,17 @@ def played(run: Run) -> Published | None:
         return None
     recorded, agent = stored(run), agents.load(run)
     stages = agent.settings.levels
-    each = EPISODES if len(stages) == 1 else max(EPISODES // len(stages), _MIN_EPISODES_PER_STAGE)
+    each = episodes_of_each(stages)
     if recorded:
         if recorded.score.episodes > _MOST_REPLAYED:
             return recorded
         each = max(recorded.score.episodes // len(stages), 1)
     team, protocol = dict.fromkeys(stages, agent), Protocol(episodes=each)
-    results = measuring.measure(team, protocol, check=not recorded).results
-    fresh = Published(agent.step, Score.of(results), results)
-    return recorded if recorded and recorded.score != fresh.score else fresh
+    measured = measuring.measure(team, protocol, check=not recorded)
+    fresh = Published.of(measured.summary(), measured.results)
+    if recorded and recorded.score == fresh.score:
+        return replace(recorded, results=fresh.results)
+    return recorded or fresh
 
 
 def of(histories: list[History], most_played: int, most_replayed: int = 0) -> Measurements:
@@ -78,8 +100,3 @@ def of(histories: list[History], most_played: int, most_replayed: int = 0) -> Me
         if index < (most_replayed if found[one.name] else most_played):
             found[one.name] = played(one.run)
     return found
-
-
-def scores(found: Measurements) -> dict[str, Score | None]:
-    """Their counts alone."""
-    return {name: each.score if each else None for name, each in found.items()}

@@ -1,11 +1,13 @@
 """Checkpoints: tensors and a small JSON header in one safetensors file. Loading runs no code."""
 
+import hashlib
 import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 import safetensors.torch
 import torch
@@ -22,10 +24,19 @@ from mariorl.runs.folder import Run
 
 FORMAT = 3
 _FORMAT_1_TILE_LAYER = (192, 1024)
+_DIGEST_DIGITS = 16
 MAX_BYTES = 200_000_000
 
 Natural = Annotated[int, Field(ge=0, le=10**15)]
 type Ending = Literal["target", "steps", "minutes"]
+
+
+class Reached(NamedTuple):
+    """A moment at which a target was confirmed."""
+
+    target: float
+    step: Natural
+    seconds: float
 
 
 class TrainState(BaseModel):
@@ -39,6 +50,8 @@ class TrainState(BaseModel):
     """Where the schedules stand, from 0 to 1."""
     confirmed: float = 0.0
     """The target whose test the best weights have passed, or 0."""
+    reached: list[Reached] = []
+    """Each time that a target was confirmed, whatever has become of those weights."""
     target_tries: Natural = 0
     """How often the target has been tested. Each try makes the next one stricter."""
     finished: Ending | None = None
@@ -59,6 +72,13 @@ class Checkpoint:
     path: Path
     state: TrainState
     tensors: Tensors
+
+    @cached_property
+    def digest(self) -> str:
+        """What tells the agent's weights from any others. A step cannot: a resume may repeat it."""
+        agent = self.parts().get("policy", {})
+        data = (agent[name].float().contiguous().numpy().tobytes() for name in sorted(agent))
+        return hashlib.sha256(b"".join(data)).hexdigest()[:_DIGEST_DIGITS]
 
     def parts(self) -> dict[str, Tensors]:
         """The tensors by their prefixes, as `save` takes them."""
@@ -134,6 +154,8 @@ def load(run: Run, name: str | Path = "best") -> Checkpoint:
             header: dict[str, Any] = json.loads(file.metadata()["mariorl"])
             files.check_version(header["format"], FORMAT, "checkpoint", path)
             tensors = {key: torch.from_numpy(file.get_tensor(key)) for key in file.offset_keys()}
+        if header.get("confirmed") and "reached" not in header:
+            header["reached"] = [[header[key] for key in ("confirmed", "step", "seconds")]]
         tensors = _migrated(tensors, header["format"], settings)
         checkpoint = Checkpoint(path, TrainState(**header), tensors)
     except InputError:

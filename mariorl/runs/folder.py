@@ -2,6 +2,7 @@
 
 import json
 import platform
+import re
 import secrets
 import time
 import tomllib
@@ -14,6 +15,7 @@ from typing import Any
 
 import filelock
 import safetensors
+from pydantic import ValidationError
 
 from mariorl import files
 from mariorl.config import sources
@@ -22,12 +24,15 @@ from mariorl.errors import InputError, quoted
 from mariorl.game import rom
 from mariorl.game.level import Level
 from mariorl.runs import migrations
+from mariorl.runs.lineage import Lineage
 
-FORMAT = 3
+FORMAT = 4
 HOME = Path("runs")
 RESULT, CAMPAIGN = "result.json", "campaign.json"
 _PACKAGES = ("mariorl", "stable-baselines3", "torch", "numba", "gym-super-mario-bros", "nes-py")
 _LOCK = ".lock"
+_MAX_FACTS_BYTES = 20_000_000
+_JOB_NAME = re.compile(r".*_seed\d+|trial\d+")
 AGENT_SUFFIX = ".safetensors"
 
 
@@ -83,18 +88,28 @@ class Run:
         """The route that search found through a stage."""
         return self.file(f"routes/{level.name}.json")
 
-    def format(self) -> int:
-        """The run's format. One that is newer than this release's is refused."""
-        facts = files.read_json(self.file("run.json"), "run file", sources.MAX_BYTES)
+    def facts(self) -> dict[str, Any]:
+        """What `run.json` holds. A format that is newer than this release's is refused."""
+        facts = files.read_json(self.file("run.json"), "run file", _MAX_FACTS_BYTES)
         files.check_version(facts.get("format"), FORMAT, "run", self.path)
-        return int(facts["format"])
+        return facts
+
+    def lineage(self) -> Lineage:
+        """Where its weights came from. Of an older run, that is known only for a campaign's job."""
+        try:
+            found = Lineage.model_validate(self.facts().get("lineage", {"is_known": False}))
+        except ValidationError:
+            raise InputError(f"the lineage in {self.path} is damaged: use an intact copy") from None
+        if is_campaign(self.path.resolve().parent) and _JOB_NAME.fullmatch(self.name):
+            found = found.model_copy(update={"is_known": found.is_known or not found.ancestors})
+        return found.trained(self.settings(), (), None)
 
     def _values(self) -> tuple[Path, dict[str, Any]]:
         return (file := self.file("config.toml")), sources.read(file)
 
     def settings(self) -> Settings:
         """The run's settings, checked as if they had been typed."""
-        (file, values), written_in = self._values(), self.format()
+        (file, values), written_in = self._values(), self.facts()["format"]
         try:
             return sources.checked(Settings, migrations.settings(values, written_in))
         except InputError as error:
@@ -105,13 +120,14 @@ class Run:
         path = self.file(RESULT)
         return files.read_json(path, "result", sources.MAX_BYTES) if path.exists() else None
 
-    def describe(self, settings: Settings, device: str) -> None:
+    def describe(self, settings: Settings, device: str, lineage: Lineage) -> None:
         """Write the settings, and then the file that makes this folder a run."""
         files.write(self.file("config.toml"), sources.to_toml(settings))
         versions = {name: version(name) for name in _PACKAGES}
         facts = {"format": FORMAT, "versions": {"python": platform.python_version(), **versions}}
         roms = sorted({level.rom for level in settings.levels})
         facts |= {"rom_sha256": ",".join(map(rom.sha256, roms)), "device": device}
+        facts["lineage"] = lineage.model_dump(exclude_defaults=True)
         files.write(self.file("run.json"), json.dumps(facts, indent=2) + "\n")
 
     @contextmanager
@@ -135,14 +151,23 @@ class Run:
         finally:
             lock.release()
 
+    @property
+    def is_training(self) -> bool:
+        """Whether a process holds the run's lock."""
+        try:
+            with self.writing():
+                return False
+        except InputError:
+            return True
+
     def check_unused(self) -> None:
         """Refuse a folder that holds a run, or anything else of the user's."""
         if self.exists:
             raise InputError(f"{self.path} already holds a run: add --resume, or use another --run")
         names = {file.name for file in self.path.glob("*")}
         # A start that was killed leaves its lock, perhaps with its settings.
-        ours = {_LOCK, "config.toml", ".partial-config.toml", ".partial-run.json"}
-        ours |= {"teachers.safetensors", ".partial-teachers.safetensors"}
+        first = "config.toml", "teachers.safetensors", "latest.safetensors", "run.json"
+        ours = {_LOCK, *first, *(f".partial-{name}" for name in first)}
         if self.path.is_file() or names - (ours if _LOCK in names else set()):
             raise InputError(f"{self.path} is not an empty folder: use another --run")
 
@@ -157,25 +182,26 @@ class AgentFile(Run):
     def exists(self) -> bool:
         return True
 
-    def _stored(self) -> tuple[int, dict[str, Any]]:
+    def facts(self) -> dict[str, Any]:
         try:
             with safetensors.safe_open(self.path, "numpy") as file:
                 metadata = file.metadata() or {}
+            facts = {"lineage": json.loads(metadata["lineage"])} if "lineage" in metadata else {}
             if "config" in metadata:
-                return int(metadata["run_format"]), tomllib.loads(metadata["config"])
+                facts["config"] = tomllib.loads(metadata["config"])
+                facts["format"] = int(metadata["run_format"])
         except (ValueError, LookupError, RecursionError, safetensors.SafetensorError):
             raise InputError(f"{self.path} is damaged or cut short: use an intact copy") from None
-        raise InputError(
-            f"{self.path} has weights but no settings: name its run's folder, "
-            "or a file from `mariorl export`"
-        )
-
-    def format(self) -> int:
-        files.check_version(written_in := self._stored()[0], FORMAT, "agent", self.path)
-        return written_in
+        if "config" not in facts:
+            raise InputError(
+                f"{self.path} has weights but no settings: name its run's folder, "
+                "or a file from `mariorl export`"
+            )
+        files.check_version(facts["format"], FORMAT, "agent", self.path)
+        return facts
 
     def _values(self) -> tuple[Path, dict[str, Any]]:
-        return self.path, self._stored()[1]
+        return self.path, self.facts()["config"]
 
 
 def fresh(stage: str) -> Run:
@@ -209,7 +235,7 @@ def find(path: Path | str | None) -> Run:
         raise InputError(f"{run.path} is a campaign: name one of the runs in it")
     if not run.exists:
         raise InputError(f"{run.path} is not a run folder: name the one that holds run.json")
-    run.format()
+    run.facts()
     return run
 
 

@@ -22,4 +22,4 @@ def settings(values: dict[str, Any], written_in: int) -> dict[str, Any]:
         values = _FORMAT_1_CONSTANTS | {"waiting_cost": round(5 * (1 - gamma), 9)} | values
     if written_in <= 2:
         values = _FORMAT_2_CONSTANTS | values
-    return values
+    return {"teacher": False} | values  # it is left out where it has no effect

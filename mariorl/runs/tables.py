@@ -4,7 +4,9 @@ import csv
 import io
 import math
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from mariorl import files
@@ -12,9 +14,27 @@ from mariorl.errors import InputError
 from mariorl.runs.folder import Run
 
 MAX_BYTES = 500_000_000
+# On Windows, a log that Excel has open cannot be written. All of it then goes on under this prefix,
+# and moves back at the first write after Excel lets go.
+_HELD = "newer-"
 _TEXT_COLUMNS = ("stage", "outcome", "purpose")
 
 type Row = dict[str, Any]
+
+
+def _newest(run: Run, name: str) -> Path:
+    return held if (held := run.file(_HELD + name)).exists() else run.file(name)
+
+
+def _settle(run: Run, name: str) -> None:
+    with suppress(FileNotFoundError, PermissionError):
+        run.file(_HELD + name).replace(run.file(name))
+
+
+def write(run: Run, name: str, data: bytes) -> None:
+    """Replace a log, even one that another program holds."""
+    files.write(run.file(_HELD + name), data)
+    _settle(run, name)
 
 
 @dataclass(frozen=True)
@@ -35,17 +55,22 @@ class Table:
 
     def append(self, run: Run, rows: Iterable[Mapping[str, Any]]) -> None:
         """Add rows."""
-        path = run.file(self.name)
-        with files.naming_errors(path), path.open("a", encoding="utf-8", newline="") as file:
-            file.write(self._text(rows, header=False))
+        path, text = _newest(run, self.name), self._text(rows, header=False).encode()
+        with files.naming_errors(path):
+            try:
+                with path.open("ab") as file:
+                    file.write(text)
+            except PermissionError:
+                files.write(run.file(_HELD + self.name), path.read_bytes() + text)
+        _settle(run, self.name)
 
     def replace(self, run: Run, rows: Iterable[Row]) -> None:
         """Write the whole log."""
-        files.write(run.file(self.name), self._text(rows, header=True))
+        write(run, self.name, self._text(rows, header=True).encode())
 
     def read(self, run: Run) -> list[Row]:
         """The rows, less a last one that was cut off. A number that is missing is NaN."""
-        path = run.file(self.name)
+        path = _newest(run, self.name)
         text = files.read_text(path, "log", MAX_BYTES) if path.exists() else ""
         lines = text.splitlines()
         if lines and not text.endswith("\n"):

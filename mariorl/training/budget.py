@@ -19,11 +19,12 @@ class Budget:
 
     def __init__(self, settings: Settings, state: TrainState, started: float) -> None:
         """`started` is when the command began, on the clock of `time.monotonic`."""
-        self._settings, self._state = settings, state
+        self._state = state
         self._origin = started - state.seconds
         self._limit = 60 * settings.minutes if settings.minutes else float("inf")
         self.reserve = min(_RESERVE_SHARE * self._limit, _FIRST_RESERVE_SECONDS)
         """Seconds to leave for the last evaluation."""
+        self.steps = settings.steps or float("inf")
         self.reached_target = False
         self.signalled = False
 
@@ -35,8 +36,7 @@ class Budget:
     @property
     def spent(self) -> float:
         """The share that is used of whichever budget is nearer its end."""
-        steps = self._settings.steps
-        return min(max(self._state.step / steps if steps else 0, self.seconds / self._limit), 1.0)
+        return min(max(self._state.step / self.steps, self.seconds / self._limit), 1.0)
 
     def reserve_for(self, round_seconds: float) -> None:
         """Set time aside for the final play-off, given how long one side takes for a round."""
@@ -54,7 +54,7 @@ class Budget:
         """`target`, `steps` or `minutes` once that ends the run."""
         if self.reached_target:
             return "target"
-        if self._settings.steps is not None and self._state.step >= self._settings.steps:
+        if self._state.step >= self.steps:
             return "steps"
         return "minutes" if self.seconds + self.reserve >= self._limit else None
 

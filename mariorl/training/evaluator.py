@@ -71,7 +71,7 @@ class ClearRateCallback(EvalCallback):
         )  # fmt: skip
         self._agent, self._settings, self._budget = agent, settings, budget
         self._holder, self._last_clear_rate = policies.clone(agent), 0.0
-        self._holder_step = best.state.step if best else None
+        self._has_holder = best is not None
         if best:
             best.restore("policy", policies.weights(self._holder))
 
@@ -92,8 +92,8 @@ class ClearRateCallback(EvalCallback):
         target, began = self._settings.target or 0, time.monotonic()
         try:
             # The last weights always get a round against the holder: its time was set aside.
-            starts, has_holder = self._fresh(self.n_eval_episodes), self._holder_step is not None
-            verdict.episodes = self._play(self._agent, starts, is_reserved=has_holder)
+            starts = self._fresh(self.n_eval_episodes)
+            verdict.episodes = self._play(self._agent, starts, is_reserved=self._has_holder)
             verdict.round_seconds = time.monotonic() - began
             self._last_clear_rate = Score.of(verdict.episodes).rate
             verdict.passed_target = passed = target > 0 and self._passes(target, state.target_tries)
@@ -104,7 +104,7 @@ class ClearRateCallback(EvalCallback):
             verdict.is_best = verdict.is_whole = self._may_conclude()
         if verdict.is_best:
             self._holder.load_state_dict(self._agent.state_dict())
-            self._holder_step = state.step
+            self._has_holder = True
         return verdict
 
     def _may_conclude(self) -> bool:
@@ -132,7 +132,8 @@ class ClearRateCallback(EvalCallback):
             return False
 
     def _beats_holder(self, final: bool) -> bool:
-        if self._holder_step in (None, self._step):
+        pairs = zip(self._agent.parameters(), self._holder.parameters(), strict=True)
+        if not self._has_holder or all(new.equal(old) for new, old in pairs):
             return True
         waiting = [self._verdict.episodes]
 

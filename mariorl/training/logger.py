@@ -1,5 +1,8 @@
 """What a run writes down as it trains: its CSV logs, TensorBoard events and tapes."""
 
+from typing import Any
+
+from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 from torch.utils.tensorboard import SummaryWriter
 
 from mariorl.evaluation import scores
@@ -7,6 +10,19 @@ from mariorl.runs.checkpoints import TrainState
 from mariorl.runs.folder import Run
 from mariorl.runs.tables import EPISODES, EVALUATIONS, METRICS, Row, Table
 from mariorl.training.evaluator import Verdict
+
+
+class _Recorded(TensorBoardOutputFormat):
+    """Sends what callbacks give to SB3's `logger.record` to the run's own TensorBoard events."""
+
+    def __init__(self, writer: SummaryWriter) -> None:
+        self.writer, self._is_closed = writer, False
+
+    def write(
+        self, key_values: dict[str, Any], key_excluded: dict[str, Any], step: int = 0
+    ) -> None:
+        if not all("tensorboard" in each for each in key_excluded.values()):  # a write is slow
+            super().write(key_values, key_excluded, step)
 
 
 class RunLogger:
@@ -27,6 +43,7 @@ class RunLogger:
         self._events = SummaryWriter(
             run.file("tensorboard"), purge_step=state.step + 1, max_queue=1000, flush_secs=5
         )
+        self.for_callbacks = Logger(str(run.path), [_Recorded(self._events)])
 
     def _add(self, table: Table, row: Row) -> None:
         table.append(self._run, [row])

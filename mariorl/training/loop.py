@@ -1,6 +1,6 @@
 """The training loop. `parts.py` builds what it works with, and `trainer.py` keeps the folder."""
 
-from collections.abc import Sequence
+import math
 
 from stable_baselines3.common.callbacks import BaseCallback, CallbackList
 
@@ -13,24 +13,18 @@ from mariorl.training.planning import Plan
 from mariorl.training.trainer import Trainer, open_run
 
 
-def train(
-    plan: Plan,
-    watcher: Watcher,
-    started: float,
-    threads: int | None = None,
-    callbacks: Sequence[BaseCallback] = (),
-) -> Trained:
+def train(plan: Plan, watcher: Watcher, started: float, threads: int | None = None) -> Trained:
     """Carry out a plan. `started` is when the command began, by `time.monotonic`."""
     with open_run(plan, watcher, started, threads) as trainer:
         if not trainer.was_finished:
             with trainer.training():
-                _learn(trainer, CallbackList(list(callbacks)))
+                _learn(trainer, CallbackList(list(plan.custom.callbacks)))
     return trainer.summary()
 
 
 def _learn(trainer: Trainer, callback: BaseCallback) -> None:
     parts, budget, evaluator = trainer.parts, trainer.budget, trainer.evaluator
-    begin(parts, callback)
+    begin(parts, callback, trainer.budget.steps)
     trainer.save()
 
     while not budget.ending() and collect(parts, callback, budget.may_train):
@@ -48,10 +42,12 @@ def _learn(trainer: Trainer, callback: BaseCallback) -> None:
     callback.on_training_end()
 
 
-def begin(parts: Parts, callback: BaseCallback) -> None:
-    """Do what SB3's `learn` does before its loop."""
-    parts.learner._setup_learn(0, callback, reset_num_timesteps=False)
-    callback.on_training_start({}, {})
+def begin(parts: Parts, callback: BaseCallback, steps: float = math.inf) -> None:
+    """Do what SB3's `learn` does before its loop. `steps` is the run's budget."""
+    learner = parts.learner
+    learner._setup_learn(0, callback, reset_num_timesteps=False)
+    learner._total_timesteps = steps  # type: ignore[assignment]
+    callback.on_training_start({"self": learner, "total_timesteps": steps}, {})
 
 
 def collect(parts: Parts, callback: BaseCallback, keep_going: KeepGoing = lambda: True) -> bool:

@@ -64,6 +64,7 @@ class Parts:
         else:
             self.learner = ppo = (TeacherAndStudent if settings.teacher else FastPPO)(*shared)
             ppo.imitation = imitation
+        vars(self.learner)["rollout_buffer"] = self.rollouts  # where callbacks look for them
         recent.restore(self.learner, [])
         self.learner.num_timesteps = step
 

@@ -18,8 +18,10 @@ from mariorl.routes import explorer
 from mariorl.runs import checkpoints
 from mariorl.runs.checkpoints import Checkpoint, TrainState
 from mariorl.runs.folder import Run
+from mariorl.runs.lineage import Lineage
 from mariorl.training import teachers
 from mariorl.training.parts import Parts
+from mariorl.training.planning import Plan
 
 _UNLIKELY = -2.0  # the logit of an action that is added
 
@@ -66,6 +68,17 @@ def restore(checkpoint: Checkpoint, parts: Parts) -> None:
         if checkpoint.state.step or prefix in checkpoint.parts():
             checkpoint.restore(prefix, live)
     recent.restore(parts.learner, checkpoint.state.recent_episodes)
+
+
+def lineage(plan: Plan) -> Lineage:
+    """That of a new run, before any training of its own."""
+    found = Lineage()
+    parents = [(plan.init, "init")] if plan.init else []
+    for run, role in parents + [(run, "teacher") for run in dict.fromkeys(plan.teachers.values())]:
+        best = checkpoints.load(run)
+        facts = {"name": run.name, "weights": best.digest, "steps": best.state.step, "role": role}
+        found = found.adopting(run.lineage(), **facts)
+    return found
 
 
 def initial_weights(

@@ -8,7 +8,7 @@ from mariorl.config.game import Protocol
 from mariorl.config.seeds import Stream
 from mariorl.config.settings import Settings
 from mariorl.evaluation import measuring
-from mariorl.evaluation.agents import Agent
+from mariorl.evaluation.agents import Agent, Team
 from mariorl.evaluation.players import PolicyPlayer
 from mariorl.game.level import Level
 from mariorl.game.tapes import Tape
@@ -51,13 +51,32 @@ def load(run: Run, settings: Settings) -> dict[Level, Policy]:
     return policies
 
 
+def team(run: Run) -> Team:
+    """Who taught a run's best weights on each level, each at the student's temperature."""
+    settings = run.settings()
+    if settings.frozen_teachers:
+        found = load(run, settings) if run.file(FILE).exists() else {}
+    elif "teacher" in (best := checkpoints.load(run)).parts():
+        best.restore("teacher", policy.weights(teacher := policy.build(settings.as_tiles())))
+        found = dict.fromkeys(settings.levels, teacher)
+    else:
+        return {}
+    for teacher in found.values():
+        teacher.temperature = settings.temperature
+    each = {teacher: _as_agent(teacher, settings) for teacher in found.values()}
+    return {level: each[teacher] for level, teacher in found.items()}
+
+
+def _as_agent(teacher: Policy, settings: Settings) -> Agent:
+    return Agent("a teacher", settings.as_tiles(), teacher, PolicyPlayer(teacher), 0)
+
+
 def clear(teacher: Policy, settings: Settings, level: Level) -> Tape | None:
     """The teacher's quickest clear in a few tries, if it has one.
 
     Its student practises along that. A searched route may lead where the teacher fails as well.
     """
-    agent = Agent("a teacher", settings.as_tiles(), teacher, PolicyPlayer(teacher), 0)
     protocol = Protocol(episodes=_TRIES, seed=settings.seed)
-    played = measuring.play({level: agent}, protocol, stream=Stream.ROUTE)
+    played = measuring.play({level: _as_agent(teacher, settings)}, protocol, stream=Stream.ROUTE)
     clears = [result.tape for result in played if result.cleared]
     return min(clears, key=lambda tape: len(tape.buttons), default=None)

@@ -10,8 +10,8 @@ from mariorl.game.level import Level
 from mariorl.game.tapes import Tape
 from mariorl.learn import hardware, recent
 from mariorl.networks.policy import Policy
-from mariorl.runs import checkpoints
-from mariorl.runs.checkpoints import Checkpoint, Ending, TrainState
+from mariorl.runs import checkpoints, fingerprints
+from mariorl.runs.checkpoints import Checkpoint, Ending, Reached, TrainState
 from mariorl.runs.folder import RESULT
 from mariorl.training import storage, teachers
 from mariorl.training.budget import Budget
@@ -31,15 +31,17 @@ def open_run(
     hardware.use_threads(threads or machine.cores())
     weights = storage.initial_weights(plan.init, settings, plan.custom) if plan.init else None
     gathered = teachers.gather(plan.teachers, settings)
+    lineage = storage.lineage(plan).trained(settings, fingerprints.of_all(plan.custom), None)
     with run.writing():
         try:
             if not plan.resume:
                 run.check_unused()
+                run.checkpoint("latest").unlink(missing_ok=True)  # of a start that was killed
                 if weights:
                     checkpoints.save(run.checkpoint("latest"), TrainState(), weights)
                 if gathered:
                     checkpoints.save(run.file(teachers.FILE), TrainState(), gathered)
-                run.describe(settings, hardware.device(settings.device).type)
+                run.describe(settings, hardware.device(settings.device).type, lineage)
             trainer = Trainer(plan, watcher, started)
             # Ctrl-C raises this only before the first rollout, when there is nothing to lose.
             with suppress(KeyboardInterrupt):
@@ -50,7 +52,11 @@ def open_run(
             cause = str(error)
         else:
             return
-    raise RunError(f"{cause}. The last checkpoint in {run.path} is intact: go on with --resume")
+    if not run.exists:
+        raise RunError(f"{cause}. Nothing has been trained: mend that, and run this command again")
+    kept = f"The last checkpoint in {run.path} is intact"
+    kept = kept if run.checkpoint("latest").exists() else f"{run.path} has no checkpoint yet"
+    raise RunError(f"{cause}. {kept}: go on with --resume")
 
 
 class Trainer:
@@ -66,6 +72,8 @@ class Trainer:
         self.state = self._latest.state if self._latest else TrainState()
         # A confirmed target belongs to the best weights, whose file may be newer, or gone.
         self.state.confirmed = self._best.state.confirmed if self._best else 0.0
+        earlier = self._best.state.reached if self._best else []
+        self.state.reached = list(dict.fromkeys([*earlier, *self.state.reached]))
         self.was_finished = self._is_finished()
         self.budget = Budget(self._settings, self.state, started)
         self._saved_at, self._saved_step = time.monotonic(), self.state.step
@@ -100,7 +108,10 @@ class Trainer:
             self._latest = self._best = None  # their tensors have been copied
             with closing(RunLogger(run, state)) as self._logger, self.budget.catching_signals():
                 run.file(RESULT).unlink(missing_ok=True)  # it is of weights that may be replaced
-                run.describe(settings, parts.learner.device.type)
+                parts.learner.set_logger(self._logger.for_callbacks)
+                code, before = fingerprints.of_all(self._plan.custom), run.settings()
+                lineage = run.lineage().trained(settings, code, before if state.step else None)
+                run.describe(settings, parts.learner.device.type, lineage)
                 yield
 
     def _find_routes(self, frozen: dict[Level, Policy]) -> list[Tape]:
@@ -128,6 +139,7 @@ class Trainer:
         clears = self.parts.learner.ep_success_buffer or ()
         self.parts.schedule.advance(self.state.step, self.budget.spent, clears)
         self.state.annealed = self.parts.schedule.annealed
+        self.parts.learner._current_progress_remaining = 1 - self.parts.schedule.spent
 
     def advance(self, statistics: dict[str, float]) -> None:
         """Count an iteration: move the schedule on, log it, and keep its weights if asked to."""
@@ -137,6 +149,9 @@ class Trainer:
         self._move_schedule()
         means = recent.means(recent.of(learner), self._settings.levels)
         self._watcher.update(self._logger.update(state, statistics | means), self.budget.spent)
+        learner.logger.dump(state.step)
+        for name, value in statistics.items():  # as SB3 leaves them, for callbacks to read
+            learner.logger.record(f"train/{name}", value, exclude="tensorboard")
         if state.step.bit_length() > before.bit_length():
             storage.save_milestone(self._run, state, learner.agent)
         if every and state.step // every > before // every:
@@ -155,6 +170,8 @@ class Trainer:
         state.evaluated_step, state.seconds = state.step, self.budget.seconds
         self.budget.reached_target = verdict.passed_target
         row = self._logger.evaluation(state, verdict)
+        if verdict.passed_target:
+            state.reached.append(Reached(self._settings.target or 0, state.step, state.seconds))
         if verdict.is_best:
             state.confirmed = (self._settings.target or 0) * verdict.passed_target
             storage.save(self._run, "best", state, self.parts)
@@ -167,6 +184,7 @@ class Trainer:
         """Save, with what ended the run, unless the last evaluation then met the target."""
         if self.state.step and not self.budget.signalled:
             self.state.finished = "target" if self.budget.reached_target else ending
+        self.parts.learner.logger.dump(self.state.step)
         self.save()
         if ending and not self.state.step:
             raise RunError("the minutes ran out before any training, so it needs more --minutes")

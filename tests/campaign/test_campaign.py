@@ -13,6 +13,7 @@ from mariorl.campaign import campaigns, dispatch, jobs
 from mariorl.config import sources
 from mariorl.evaluation import bundle
 from mariorl.runs import checkpoints, folder, tables
+from mariorl.runs.lineage import Lineage
 from tests.support import QUICK_FLAGS, contents, spawn, wait_until
 
 
@@ -94,7 +95,7 @@ def test_ctrl_c_stops_a_campaign_quietly(tmp_path):
 def finished(run):
     """The settings of a finished campaign in `c`, which gave `ent_coef`."""
     job = folder.Run(Path(shutil.copytree(run, "c/1-1_tiles_seed0")))
-    job.describe(job.settings().model_copy(update={"ent_coef": 0.125}), "cpu")
+    job.describe(job.settings().model_copy(update={"ent_coef": 0.125}), "cpu", Lineage())
     job.file("result.json").write_text('{"clears": 1}')
     manifest = {"format": 1, "settings_given": {job.name: ["ent_coef"]}}
     Path("c/campaign.json").write_text(json.dumps(manifest))

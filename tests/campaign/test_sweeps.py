@@ -18,6 +18,8 @@ import mariorl
 from mariorl.campaign import campaigns, tuning
 from mariorl.config import grids, sources
 from mariorl.runs import checkpoints, folder
+from mariorl.runs.checkpoints import Reached
+from mariorl.runs.lineage import Lineage
 from tests.support import QUICK_FLAGS, spawn, wait_until
 
 
@@ -59,11 +61,13 @@ def test_eval_and_report_give_one_table_in_which_a_name_stays_text(cli, run):
     for name, rate, seed in zip(names, (0.001, 0.002, 0.002), (0, 0, 1), strict=True):
         copy = folder.Run(Path(shutil.copytree(run, name)))
         changes = {"learning_rate": rate, "seed": seed, "target": 0.5}
-        copy.describe(copy.settings().model_copy(update=changes), "cpu")
-        best = checkpoints.load(copy, "best")
-        best.state.confirmed, best.state.step = 0.5 * (name != "=1+1"), 1000 + 500 * seed
-        checkpoints.save(best.path, best.state, best.parts())
-        result = {"step": best.state.step, "episodes": 10, "clears": 2 + 6 * seed, "outcomes": {}}
+        copy.describe(copy.settings().model_copy(update=changes), "cpu", Lineage())
+        step = 1000 + 500 * seed
+        for kept in ("best", "latest"):
+            each = checkpoints.load(copy, kept)
+            each.state.step, each.state.reached = step, [Reached(0.5, step, 1)] * (name != "=1+1")
+            checkpoints.save(each.path, each.state, each.parts())
+        result = {"step": step, "episodes": 10, "clears": 2 + 6 * seed, "outcomes": {}}
         copy.file("result.json").write_text(json.dumps(result))
     rows = json.loads(cli("eval", *names, "--episodes", 1, "--json").out)["rows"]
     assert [(row["settings"], list(row["seed_rates"]), row["steps_to_target"]) for row in rows] == [

@@ -114,3 +114,12 @@ def test_a_suggested_command_is_quoted_for_the_platform(monkeypatch, platform, q
     monkeypatch.setattr(sys, "argv", ["script.py"])
     monkeypatch.setattr(sys, "platform", platform)
     assert terminal.command("eval", r"my runs\a", r"runs\b") == quoted
+
+
+def test_a_name_is_reserved_from_the_moment_that_a_command_chooses_it(cli):
+    with files.unused(Path("video"), "a", ".mp4") as first:
+        with files.unused(Path("video"), "a", ".gif") as second:
+            assert (first.name, second.name) == ("a.mp4", "a_2.gif")  # or they would share a tape
+        said = cli("replay", TAPE, "--out", first)
+        assert (said.status, "another command is writing" in said.err) == (2, True)
+    assert list(Path("video").iterdir()) == []

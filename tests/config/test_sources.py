@@ -7,6 +7,7 @@ from mariorl.config import parse, sources
 from mariorl.config.fields import ADJUSTABLE
 from mariorl.config.settings import Settings
 from mariorl.errors import InputError
+from mariorl.game import actions
 from tests.support import ROOT
 
 
@@ -132,3 +133,13 @@ def test_the_manual_s_table_has_every_setting_as_the_code_has_it():
     lines = (ROOT / "docs" / "settings.md").read_text().splitlines()
     rows = [line for line in lines if line.count(" | ") == 3 and line.startswith("| `")]
     assert sorted(rows) == sorted(map(row_in_the_manual, Settings.model_fields))
+
+
+def test_the_package_s_names_for_the_action_sets():
+    names = "RIGHT_ONLY", "SIMPLE_MOVEMENT", "complex_movement"
+    assert [sources.game({"actions": name}).actions for name in names] == list(actions.SETS)
+
+
+def test_a_setting_of_training_is_not_said_to_be_unknown_to_a_game():
+    with pytest.raises(InputError, match="route is a setting of train"):
+        sources.game({"route": True})

@@ -8,10 +8,12 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 from stable_baselines3.common import env_checker
+from stable_baselines3.common.vec_env import VecMonitor
 
 import mariorl
 from mariorl import machine
 from mariorl.config.game import GameSettings
+from mariorl.envs import observations
 from mariorl.envs.engine import Engine
 from mariorl.envs.episodes import RandomStarts
 from mariorl.envs.fast import FastVecEnv
@@ -156,3 +158,48 @@ def test_rendering(monkeypatch):
 
     assert len(np.unique(pygame.surfarray.array3d(pygame.display.get_surface()))) > 5
     shown.close()
+
+
+def test_a_saved_state_holds_the_episodes_to_come_too():
+    env = mariorl.make_vec_env(2, stage="1-1,1-3", seed=0)
+    env.reset()
+    state, futures = env.get_state(), []
+    for _ in range(2):
+        env.set_state(state)
+        futures.append([env.step(np.array([3, 3]))[:3] for _ in range(120)])
+    assert sum(dones.sum() for _, _, dones in futures[0]) > 2
+    np.testing.assert_equal(*futures)
+
+
+def test_the_gymnasium_environment_has_gym_super_mario_bros_s_habits():
+    env = gymnasium.make("mariorl.gym:Mario-v0", obs="tiles")
+    env.reset(seed=0)
+    env.unwrapped.ram[0x756] = 2
+    assert env.step(np.array([3]))[-1]["status"] == "fireball"
+    for action in (-1, 7, 2.5, [1, 2]):
+        with pytest.raises(mariorl.InputError, match="whole numbers from 0 to 6"):
+            env.step(action)
+    while not env.step(3)[2]:
+        pass
+    with pytest.raises(gymnasium.error.ResetNeeded):
+        env.step(3)
+
+
+def test_a_vector_environment_s_infos_have_the_single_one_s_keys():
+    single = gymnasium.make("mariorl.gym:Mario-v0", obs="tiles")
+    single.reset(seed=0)
+    env = VecMonitor(mariorl.make_vec_env(1, obs="tiles"), info_keywords=("x_pos", "flag_get"))
+    env.reset()
+    assert env.step(np.array([3]))[3][0].keys() == single.step(3)[-1].keys()
+    while "episode" not in (info := env.step(np.array([3]))[3][0]):
+        pass
+    assert (info["episode"]["x_pos"], info["episode"]["flag_get"]) == (info["result"].x, False)
+    assert info["result"].x > 200
+
+
+def test_a_whole_screen_is_shrunk_to_the_mean_of_each_pixel_s_area():
+    screen = np.random.default_rng(0).integers(256, size=(1, 240, 256), dtype=np.uint8)
+    out = np.empty((1, 84, 84), np.uint8)
+    observations.finish_frames(GameSettings(screen="whole"), screen, None, np.array([0]), out)
+    means = screen[0].repeat(7, axis=0).repeat(21, axis=1).reshape(84, 20, 84, 64).mean((1, 3))
+    assert abs(out[0] - means).max() <= 0.5

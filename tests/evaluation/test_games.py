@@ -117,3 +117,14 @@ def test_a_warp_ends_a_playthrough(played):
 def test_what_a_playthrough_cannot_have(options, cause):
     with pytest.raises(mariorl.InputError, match=cause):
         mariorl.record(pretrained=True, game=True, **options)
+
+
+def test_a_game_that_has_locked_up_ends_soon():
+    env = PlaythroughVecEnv(GameSettings(obs="tiles"), 1, lambda game: Start(GAME, 0))
+    env.reset()
+    ram = env.engine.slots["console"]["ram"][0]
+    # As when he takes a pole at the screen's edge: the game walks him on, and he is left climbing.
+    ram[at.ROUTINE], ram[at.STATE] = 5, at.CLIMBING
+    infos = (env.step(np.zeros(1, int))[3][0] for _ in range(5))
+    result = next(info["result"] for info in infos if "result" in info)
+    assert (result.outcome, len(result.tape.buttons) < 2500) == ("stall", True)

@@ -3,11 +3,11 @@ import io
 import json
 import re
 import subprocess
+import time
 from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
 
-import cv2
 import imageio_ffmpeg
 import numpy as np
 import psutil
@@ -20,10 +20,11 @@ import mariorl
 from mariorl.envs import window
 from mariorl.envs.emulators import SILENCES
 from mariorl.envs.replay import ENDING_FRAMES, Frame, Replay
-from mariorl.film import reels, video
+from mariorl.film import overlay, reels, video, watching
 from mariorl.game import ram as at
 from mariorl.game import tapes
 from mariorl.game.outcomes import DEATH
+from mariorl.runs import folder
 from tests.support import DATA, level, results, tape
 
 
@@ -40,7 +41,9 @@ def test_an_mp4_has_every_frame_at_50_a_second_with_its_index_first(cli):
     assert frames == 1 + 166 + ENDING_FRAMES[DEATH]
     data = Path("a: b.mp4").read_bytes()
     assert data.index(b"moov") < data.index(b"mdat")
-    first = cv2.VideoCapture(str(Path("a: b.mp4").resolve())).read()[1][1::3, 1::3, ::-1]
+    with closing(imageio_ffmpeg.read_frames(str(Path("a: b.mp4").resolve()))) as reader:
+        _, pixels = next(reader), next(reader)
+    first = np.frombuffer(pixels, np.uint8).reshape(720, 768, 3)[1::3, 1::3]
     assert (
         np.abs(first.astype(int) - Replay(tape("goomba-1-1"), "fast").emulator.screen()).mean() < 8
     )
@@ -184,3 +187,31 @@ def test_the_window_shows_50_frames_a_second_until_escape(monkeypatch):
         assert not shown.is_open
     assert np.array_equal(pixels.swapaxes(0, 1), frame)
     assert sum(slept) == pytest.approx(2)
+
+
+def test_a_second_record_into_the_folder_leaves_the_first_one_s_files(run):
+    def record_again(doing, share):
+        if doing == "Filming" and not paths:
+            paths.extend(mariorl.record(run, scale=1, stage="1-3", sticky=0.9))
+
+    paths = []
+    paths += mariorl.record(run, scale=1, stage="1-3", progress=record_again)
+    assert len({tapes.load(path.with_suffix(".json")) for path in paths}) == 2
+    assert len(list(Path("video").iterdir())) == 4
+
+
+def test_a_long_caption_fits_a_small_picture():
+    caption = "step 12,000,000: 100 of 100 clear (100%), at 12x speed, and then some more words"
+    (frame,) = overlay.captioned([BLACK], 1, caption)
+    inked = frame.screen[240:].any(axis=(0, 2))
+    assert (inked[200:].any(), inked[-1]) == (True, False)
+
+
+def test_watch_waits_for_the_first_weights_of_a_run_that_is_training(cli, run, monkeypatch):
+    monkeypatch.setattr(watching, "watch", lambda *_: ())
+    best = (run / "best.safetensors").rename("later")
+    assert "there is no checkpoint" in cli("watch").err
+    monkeypatch.setattr(time, "sleep", lambda _: best.rename(run / "best.safetensors"))
+    with folder.find(run).writing():
+        said = cli("watch")
+    assert (said.status, "Waiting for" in said.out) == (0, True)

@@ -46,33 +46,30 @@ def with_a_student_in_play(**values):
 @pytest.mark.parametrize("device", ["cpu", cuda])
 @pytest.mark.parametrize("obs", ["tiles", "pixels"])
 def test_one_update_gives_stock_ppo_s_weights(obs, device, monkeypatch):
+    """The gradient jumps at ReLU's corner and at the clip's edges, where one rounding error can
+    move the result by 1%. So ReLU is made smooth, and the ratios are kept away from the edges."""
+    silu = torch.nn.functional.silu
+    monkeypatch.setattr(torch.nn.functional, "relu", silu)
+    monkeypatch.setattr(torch.Tensor, "relu_", silu)
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
+    shared = {"n_steps": 128, "batch_size": 64, "n_epochs": 2, "learning_rate": 3e-5}
+    shared |= {"gamma": 0.99, "gae_lambda": 0.85, "ent_coef": 0.1, "vf_coef": 0.7}
     chosen = settings(
-        obs=obs, teacher=False, optimizer="adam", precision="float32", device=device,
-        learning_rate=3e-4, n_steps=128, n_epochs=2, patience=60,
+        obs=obs, teacher=False, optimizer="adam", precision="float32", device=device, patience=60,
+        **shared,
     )  # fmt: skip
     parts = Parts(chosen, [])
     env, ours = parts.env, parts.learner
-    names = {
-        "n_steps",
-        "batch_size",
-        "n_epochs",
-        "learning_rate",
-        "gamma",
-        "gae_lambda",
-        "ent_coef",
-        "vf_coef",
-    }
-    stock = PPO(
-        "MlpPolicy", env, policy_kwargs=policy.arguments(chosen, obs), device=device,
-        **chosen.model_dump(include=names),
-    )  # fmt: skip
+    ours.policy.action_net.bias.data[:2] = 1  # entropy has no gradient at a uniform policy
+    stock = PPO("MlpPolicy", env, policy_kwargs=policy.arguments(chosen), device=device, **shared)
     stock.policy.load_state_dict(ours.policy.state_dict())
     before = flat(ours.policy)
     stock.set_logger(Logger(None, []))
     _, callback = stock._setup_learn(1)
     stock.collect_rollouts(env, callback, theirs := stock.rollout_buffer, chosen.n_steps)
     assert theirs.episode_starts[1:].any()
+    ratios = np.random.default_rng(0).choice([0.7, 0.9, 1.1, 1.3], theirs.log_probs.shape)
+    theirs.log_probs -= np.log(ratios)
     stored = Rollouts(chosen.model_copy(update={"engine": "nespy"}), ours.device)
     stored.observations[:] = np.concatenate((theirs.observations, stock._last_obs[None]))
     stored.actions[:], stored.log_probs[:] = theirs.actions[..., 0], theirs.log_probs
@@ -83,15 +80,17 @@ def test_one_update_gives_stock_ppo_s_weights(obs, device, monkeypatch):
     rows = np.arange(stored.actions.size).reshape(stored.actions.shape).T.ravel()
     ours.random = SimpleNamespace(permutation=lambda size: rows[np.random.permutation(size)])
     np.random.seed(0)
-    statistics = ours.update(stored, lambda: True)
+    got = ours.update(stored, lambda: True)
     np.random.seed(0)
     stock.train()
+    wanted = stock.logger.name_to_value
+    assert wanted["train/clip_fraction"] == np.mean(abs(ratios - 1) > 0.2)  # none crossed an edge
     moved = (flat(stock.policy) - before).norm()
-    assert moved > 0.05
-    assert (flat(ours.policy) - flat(stock.policy)).norm() < moved / 500
-    for key in ("value_loss", "entropy_loss", "explained_variance"):
-        wanted = stock.logger.name_to_value[f"train/{key}"]
-        assert statistics[key] == pytest.approx(wanted, abs=1e-3)
+    assert moved > 0.02
+    assert (flat(ours.policy) - flat(stock.policy)).norm() < moved / 2000
+    losses = "policy_gradient_loss", "value_loss", "entropy_loss"
+    for key in (*losses, "clip_fraction", "explained_variance"):
+        assert got[key] == pytest.approx(wanted[f"train/{key}"], abs=1e-4)
 
 
 def test_the_folded_convolution_is_an_8x8_one_of_stride_4():

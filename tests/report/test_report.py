@@ -17,8 +17,9 @@ from mariorl.evaluation.scores import Score, wilson
 from mariorl.film import panorama
 from mariorl.report import curves, findings, history, methods, published
 from mariorl.report.published import Published
-from mariorl.runs import folder, tables
-from tests.support import QUICK, bundled, level, results, settings, tape
+from mariorl.runs import checkpoints, folder, tables
+from mariorl.runs.lineage import Lineage
+from tests.support import QUICK, bundled, copy, level, results, settings, stored, tape
 
 
 @pytest.fixture(autouse=True)
@@ -38,8 +39,7 @@ def read(path, **settings):
 
 def job(source, path, clears, **settings):
     """A copy of a run, as a campaign's finished job with other settings."""
-    run = folder.Run(Path(shutil.copytree(source, path)))
-    run.describe(run.settings().model_copy(update=settings), "cpu")
+    run = copy(source, path, **settings)
     result = counts(clears).model_dump() | {"step": mariorl.load(source).step}
     run.file("result.json").write_text(json.dumps(result))
     (run.path.parent / "campaign.json").write_text('{"format": 1}')
@@ -83,8 +83,13 @@ def test_a_stored_result_is_the_rate_and_only_its_own_episodes_are_marked(cli, r
     assert len(published.played(folder.find("c/a")).results) == 3
 
 
-def test_a_result_of_other_weights_is_not_used(run):
-    (run / "result.json").write_text(json.dumps(counts(87).model_dump() | {"step": 7}))
+@pytest.mark.parametrize("other", [{"step": 7}, {"weights": "of another life of that step"}])
+def test_a_result_of_other_weights_is_not_used(run, other):
+    best = stored(run)
+    result = counts(87).model_dump() | {"step": best.state.step, "weights": best.digest}
+    (run / "result.json").write_text(json.dumps(result))
+    assert published.stored(folder.find(run)).score.clears == 87
+    (run / "result.json").write_text(json.dumps(result | other))
     assert published.stored(folder.find(run)) is None
 
 
@@ -95,7 +100,7 @@ def test_a_result_of_other_weights_is_not_used(run):
 def test_a_target_is_met_only_if_there_is_one_and_every_stage_reaches_it(run, target, stages, met):
     total = counts(sum(stages), 100 * len(stages))
     total.stages = {f"1-{number}": counts(clears) for number, clears in enumerate(stages, 1)}
-    tips = findings.advice(read(run, target=target), Published(1024, total))
+    tips = findings.advice(read(run, target=target), Published(1024, total, "1-1"))
     assert any("target" in tip for tip in tips) == met
 
 
@@ -138,15 +143,13 @@ def test_a_campaign_s_grid_pools_only_seeds(cli, run):
     job(run, "c/pixels", 10, obs="pixels")
     job(run, "c/castle", 40, stage="1-4")
     assert cli("report", "c").status == 0
-    tiles = re.findall(
-        r"<b>(\S+): (\d+)%</b> from (\w+)</p>\s*<p[^>]*>(\d+)% to (\d+)%",
-        Path("report.html").read_text(),
-    )
+    page = Path("report.html").read_text()
+    tiles = re.findall(r"<b>(\S+): (\d+)%</b> from (\w+)</p>\s*<p[^>]*>(\d+)% to (\d+)%", page)
     assert tiles == [
-        ("1-1", "10", "pixels", "6", "17"),
         ("1-1", "80", "tiles", "0", "100"),
         ("1-4", "40", "tiles", "31", "50"),
     ]
+    assert re.search(r"1-1: 10%</b> from pixels</p>\s*<p[^>]*>no interval", page)
 
 
 def test_an_interval_over_seeds_is_student_s_and_never_narrower_than_wilson_s():
@@ -188,7 +191,7 @@ def test_the_commonest_failure_in_plain_words(run):
         )
         for outcome, x, y in ends
     )  # fmt: skip
-    said = findings.observations(read(run), Published(1024, counts(1, 5), ended))
+    said = findings.observations(read(run), Published(1024, counts(1, 5), "1-1", results=ended))
     assert said[1] == "75% of failures (3 of 4) are falls into the pit at x=1410 in 1-1."
 
 
@@ -197,7 +200,9 @@ def test_an_agent_that_sticks_where_training_does_not_is_told_why(run, in_traini
     logged = read(run)
     metrics = [row | {"clear_rate": in_training, "approx_kl": 0.003} for row in logged.metrics]
     stalls = Score(episodes=10, clears=5, outcomes={"clear": 5, "stall": 5})
-    tips = findings.advice(dataclasses.replace(logged, metrics=metrics), Published(1024, stalls))
+    tips = findings.advice(
+        dataclasses.replace(logged, metrics=metrics), Published(1024, stalls, "1-1")
+    )
     assert ("being decisive" in tips[0]) == is_blamed
 
 
@@ -227,5 +232,18 @@ def test_a_learning_rate_that_is_far_too_low_is_named_as_the_cause(cli):
     ],
 )
 def test_the_methods_paragraph_names_each_aid_that_was_used(preset, values, said, unsaid):
-    paragraph = methods.paragraph(settings(preset, **values), 1000)
+    chosen = settings(preset, **values)
+    paragraph = methods.paragraph(chosen, Lineage().trained(chosen, (), None), 1000)
     assert [words for words in said + unsaid if words in paragraph] == said
+
+
+def test_a_student_that_lags_its_teacher_is_told_so_at_the_end_and_in_the_report(cli):
+    flags = ["--preset", "smoke", "--stage", "1-3", "--steps", 128, "--set", "average_rate=1e-6"]
+    assert "not caught up" not in cli("train", *flags, "--run", "a").out
+    for name in ("best", "latest"):
+        own, good = stored("a", name), stored(bundled("1-3", "tiles").path).parts()["policy"]
+        checkpoints.save(own.path, own.state, own.parts() | {"teacher": good})
+    said = r"The pixel agent clears 0%, and its teacher [1-9]\d+%: the student has not caught up"
+    assert re.search(said, cli("train", "--run", "a", "--resume", "--steps", 256).out)
+    assert cli("report", "a").status == 0
+    assert re.search(said, Path("report.html").read_text())

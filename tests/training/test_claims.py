@@ -111,3 +111,12 @@ def test_the_last_weights_play_the_holder_even_when_the_minutes_have_run_out(clo
     checkpoints.save(last.path, last.state, last.parts())
     done = mariorl.train(run="a", resume=True, minutes=1, started=0)
     assert (done.ending, done.step, mariorl.load("a").step) == ("minutes", 256, 256)
+
+
+def test_other_weights_of_the_holder_s_own_step_still_have_to_beat_it():
+    """A kill can leave `best` ahead of `latest`, and the resumed run then reaches its step anew."""
+    mariorl.train(run="a", **QUICK, stage="1-3", steps=128, eval_episodes=6)
+    good = stored(good_agent()).parts()
+    checkpoints.save(Path("a/best.safetensors"), checkpoints.TrainState(step=256), good)
+    mariorl.train(run="a", resume=True, steps=256)
+    assert stored("a").digest == stored(good_agent()).digest

@@ -13,7 +13,8 @@ from torch import nn
 
 import mariorl
 from mariorl.game import ram as at
-from tests.support import QUICK, ROOT
+from mariorl.runs import folder
+from tests.support import QUICK, ROOT, contents
 
 EXAMPLES = ROOT / "examples"
 
@@ -34,7 +35,7 @@ class Normed(BaseFeaturesExtractor):
 
 
 @pytest.mark.parametrize("obs", ["tiles", "pixels"])
-def test_a_custom_network_trains_with_a_route_resumes_and_is_never_named_in_the_run(cli, obs):
+def test_a_custom_network_trains_with_a_route_resumes_and_is_only_named_in_the_run(cli, obs):
     options = {"run": "a", "network": Normed}
     mariorl.train(**QUICK | {"obs": obs}, **options, route=True, stage="1-4", eval_episodes=1)
     assert mariorl.train(**options, resume=True, steps=2304).step == 2304
@@ -43,8 +44,10 @@ def test_a_custom_network_trains_with_a_route_resumes_and_is_never_named_in_the_
         .policy.features_extractor.layers[2]
         .running_mean.any()
     )
-    assert not any(
-        b"Normed" in path.read_bytes() for path in Path("a").rglob("*") if path.is_file()
+    naming = [path.name for path, data in contents("a").items() if b"Normed" in data]
+    assert (naming, [code.name for code in folder.find("a").lineage().code]) == (
+        ["run.json"],
+        ["Normed"],
     )
     for command in (["eval", "a"], ["train", "--run", "a", "--resume"]):
         said = cli(*command)

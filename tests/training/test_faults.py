@@ -1,6 +1,7 @@
 """Each fault, caused for real."""
 
 import contextlib
+import gc
 import multiprocessing
 import os
 import pickle
@@ -14,6 +15,7 @@ import pytest
 import torch
 
 import mariorl
+from mariorl.runs import folder, tables
 from mariorl.training.events import Watcher
 from tests.support import QUICK, QUICK_FLAGS, rows_in, spawn, stored, wait_until, weights
 
@@ -81,12 +83,14 @@ def test_training_outlives_the_reader_of_its_output():
     assert mariorl.load("a", checkpoint="latest").step == 1024
 
 
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
 def test_a_dead_worker_ends_the_run_with_its_cause():
     killing = At(128, lambda: multiprocessing.active_children()[0].kill())
     with pytest.raises(mariorl.RunError, match=r"worker process died.*--resume"):
         mariorl.train(
             run="a", **QUICK, engine="nespy", n_envs=2, checkpoint_seconds=0, watcher=killing
         )
+    gc.collect()  # which must find nothing to warn of
     assert multiprocessing.active_children() == []
     assert mariorl.load("a", checkpoint="latest").step == 128
 
@@ -137,3 +141,39 @@ def test_a_header_that_claims_a_huge_tensor_is_refused(run):
     (run / "best.safetensors").write_bytes(re.sub(rb"\[192,\d{4}\]", b"[99999999]", data, count=1))
     with pytest.raises(mariorl.InputError, match="damaged"):
         stored(run, "best")
+
+
+def test_a_log_that_excel_holds_loses_no_row(monkeypatch):
+    def refusing(method, target_of):
+        def call(path, *arguments, **options):
+            if held and Path(target_of(path, *arguments)).name == "metrics.csv":
+                raise PermissionError(13, "Permission denied")
+            return method(path, *arguments, **options)
+
+        return call
+
+    def steps():
+        return [row["step"] for row in tables.METRICS.read(folder.find("a"))]
+
+    held = []
+    written = refusing(Path.open, lambda path, mode="r", *_: "" if "r" in mode else path)
+    monkeypatch.setattr(Path, "open", written)
+    monkeypatch.setattr(Path, "replace", refusing(Path.replace, lambda path, target: target))
+    mariorl.train(run="a", **QUICK, steps=512, watcher=At(256, lambda: held.append(True)))
+    assert (steps(), rows_in(Path("a/metrics.csv"))) == ([128, 256, 384, 512], 2)
+    mariorl.train(run="a", resume=True, steps=896, watcher=At(768, held.clear))
+    assert (steps(), rows_in(Path("a/metrics.csv"))) == (list(range(128, 897, 128)), 7)
+    assert list(Path("a").glob("*-metrics.csv")) == []
+
+
+@pytest.mark.parametrize("start", [{"teachers": "pretrained"}, {"init": "pretrained"}], ids=str)
+def test_a_disk_that_is_full_at_the_start_does_not_send_anyone_to_resume(start):
+    options = {"run": "a", "preset": "smoke", "stage": "1-3", "steps": 128, **start}
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
+    try:
+        with pytest.raises(mariorl.RunError, match=r"File too large.*run this command again"):
+            mariorl.train(**options)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert mariorl.train(**options).step == 128

@@ -12,6 +12,7 @@ from mariorl.evaluation import bundle
 from mariorl.game import tapes
 from mariorl.learn import distillation
 from mariorl.runs import checkpoints, folder, tables
+from mariorl.runs.lineage import Lineage
 from mariorl.training import teachers
 from tests.support import bundled, chances, settings
 
@@ -20,7 +21,7 @@ SMALL = {"preset": "smoke", "device": "cpu", "eval_episodes": 1}
 
 def test_each_row_gets_its_own_stage_s_teacher_at_a_temperature_of_1():
     chosen, run = settings(stage="1-3,8-4", frozen_teachers=True), folder.Run(Path("a"))
-    run.describe(chosen, "cpu")
+    run.describe(chosen, "cpu", Lineage())
     sources = {each: bundle.best(each, "tiles") for each in chosen.levels}
     gathered = teachers.gather(sources, chosen)
     checkpoints.save(run.file(teachers.FILE), checkpoints.TrainState(), gathered)

@@ -8,10 +8,11 @@ from stable_baselines3.common.callbacks import CallbackList
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import mariorl
-from mariorl.config import seeds
+from mariorl.config import seeds, sources
 from mariorl.game import tapes
 from mariorl.learn import recent
 from mariorl.runs import checkpoints, folder, tables
+from mariorl.runs.lineage import Lineage
 from mariorl.training import loop, storage
 from mariorl.training.parts import Parts
 from tests.support import QUICK, bundled, contents, level, settings, stored, tape, weights
@@ -94,7 +95,7 @@ def test_an_evaluation_that_was_logged_but_not_saved_is_not_logged_twice(run):
 
 def test_a_learner_that_is_restored_makes_the_same_update_as_the_one_that_was_saved():
     chosen, run = settings(actions="complex"), folder.Run(Path("a"))
-    run.describe(chosen, "cpu")
+    run.describe(chosen, "cpu", Lineage())
     saved, restored = (Parts(chosen, [tape("clear-1-1")], step) for step in (0, 1))
 
     def update(parts):
@@ -163,3 +164,33 @@ def test_a_bundled_agent_can_be_trained_on(stage, obs):
     unmoved = {"preset": "smoke", "steps": 128, "learning_rate": 1e-9}
     mariorl.train(run="a", init="pretrained", stage=stage, obs=obs, **unmoved)
     torch.testing.assert_close(weights("a"), weights(bundled(stage, obs).path, "best"))
+
+
+def test_learning_goes_on_at_a_temperature_of_1_with_or_without_an_average():
+    unmoved = {"preset": "smoke", "steps": 128, "learning_rate": 1e-9, "stage": "1-3"}
+    entropies = []
+    for average in (True, False):
+        run = mariorl.train(init="pretrained", obs="tiles", average=average, **unmoved).run
+        entropies.append(tables.METRICS.read(run)[0]["entropy"])
+        assert mariorl.load(run).policy.temperature == (0.4 if average else 1)
+        torch.testing.assert_close(weights(run.path), weights(bundled("1-3").path, "best"))
+    assert entropies[0] == pytest.approx(entropies[1])
+
+
+@pytest.mark.parametrize(
+    ("values", "absent"),
+    [
+        ({"obs": "tiles"}, {"screen", "max_pool", "teacher", "width", "jump_bonus"}),
+        (
+            {"reward": "classic", "from_mistakes": 0},
+            {"clear_reward", "still_penalty", "mistake_lead"},
+        ),
+    ],
+)
+def test_a_run_s_settings_file_leaves_out_what_has_no_effect(values, absent):
+    chosen, run = settings(None, **values), folder.Run(Path("a"))
+    run.describe(chosen, "cpu", Lineage())
+    assert (absent & sources.read(run.file("config.toml")).keys(), run.settings()) == (
+        set(),
+        chosen,
+    )
