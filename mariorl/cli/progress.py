@@ -53,9 +53,10 @@ class _Lines(Watcher):
             f"{row['clears']} of {row['episodes']} and covers {row['mean_covered']:.0%}"
         )
 
-    def target_tested(self, episodes: int, passed: bool) -> None:
-        verdict = "confirm" if passed else "do not confirm"
-        self.say(f"      {episodes:,} fresh episodes {verdict} the target")
+    def target_tested(self, episodes: int, passed: bool, stalls: bool) -> None:
+        verdict = "confirm" if passed or stalls else "do not confirm"
+        but = ", but the agent can still stand stuck" * stalls
+        self.say(f"      {episodes:,} fresh episodes {verdict} the target{but}")
 
 
 class _Bar(_Lines):

@@ -88,6 +88,15 @@ class VariedStarts(Model):
     """The share of training's true starts in which Mario is big."""
 
 
+class StallSettings(Model):
+    """What keeps the saved agent from standing stuck."""
+
+    stubborn_games: Annotated[Rate, _FAST, ADJUSTABLE] = 0.5
+    """The share of the games that stop drawing new random moves while Mario makes no progress."""
+    pushing_penalty: Annotated[Weight, _FAST, _PPO, ADJUSTABLE] = 0.3
+    """Taken off the advantage of a step that goes on pushing at a wall with the same buttons."""
+
+
 class PracticeSettings(Model):
     """The route, and the curriculum along it."""
 

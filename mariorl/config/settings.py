@@ -15,7 +15,8 @@ MAX_ROLLOUT_STEPS = 131_072
 
 class Choices(
     recipe.PpoSettings, recipe.UpdateSettings, recipe.AgentSettings, recipe.PracticeSettings,
-    recipe.VariedStarts, recipe.RunSettings, recipe.PatientReward, GameSettings,
+    recipe.StallSettings, recipe.VariedStarts, recipe.RunSettings, recipe.PatientReward,
+    GameSettings,
 ):  # fmt: skip
     """All that decides a run, each checked by itself."""
 

@@ -6,6 +6,7 @@ from typing import Any, overload
 
 import numpy as np
 
+from mariorl.config.settings import Settings
 from mariorl.envs.engine import Buffers
 from mariorl.envs.episodes import StartTable, ending_info
 from mariorl.envs.fast import FastVecEnv
@@ -15,6 +16,7 @@ from mariorl.game.level import Level
 from mariorl.game.outcomes import OUTCOMES, UNFINISHED
 from mariorl.learn.learner import Learner
 from mariorl.learn.rollouts import Rollouts
+from mariorl.learn.stubbornness import Stubbornness
 from mariorl.nes.state import Array
 from mariorl.networks.custom import Reward
 
@@ -55,10 +57,13 @@ def locals_at(rollouts: Rollouts, time: int, levels: Sequence[Level]) -> dict[st
 class Collector:
     """Steps the fast engine straight into a rollout."""
 
-    def __init__(self, env: Any, random: np.random.Generator, reward: Reward | None) -> None:
+    def __init__(
+        self, env: Any, settings: Settings, random: np.random.Generator, reward: Reward | None
+    ) -> None:
         self._env, self._random, self._reward = env, random, reward
         self.slots: Array = env.engine.slots if isinstance(env, FastVecEnv) else np.empty(0)
         """The fast engine's live records of its games."""
+        self._stubborn = Stubbornness(settings, self.slots) if len(self.slots) else None
         self.acting_seconds = 0.0
         """The time spent in the learner's network so far."""
 
@@ -75,10 +80,12 @@ class Collector:
             began = perf_counter()
             log_probs, rollouts.values[time] = learner.act(rollouts, rollouts.rows_at(time))
             self.acting_seconds += perf_counter() - began
-            actions[:] = (log_probs + noise[time]).argmax(1)
+            luck = self._stubborn.noise(noise[time]) if self._stubborn else noise[time]
+            actions[:] = (log_probs + luck).argmax(1)
             rollouts.log_probs[time] = log_probs[games, actions]
             is_stacked_next = time >= len(rollouts.actions) - STACK  # the next rollout may draw
             self._step(actions, starts, rollouts.buffers(time + 1, draws or is_stacked_next))
+            rollouts.penalties[time] = self._stubborn.penalties() if self._stubborn else 0
             yield time
 
     def _restart(self, which: Array, starts: StartTable, out: Buffers) -> None:

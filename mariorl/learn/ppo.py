@@ -72,7 +72,7 @@ class FastPPO(Learner, PPO):
         *means, norm = torch.cat((torch.stack(measured).mean(0), size[None])).tolist()
         check_finite(*means, norm)
         self.average.follow()
-        unexplained = rollouts.advantages.var() / (rollouts.returns.var() + 1e-12)
+        unexplained = (rollouts.returns - rollouts.values).var() / (rollouts.returns.var() + 1e-12)
         named = dict(zip(losses.PPO_STATISTICS, means, strict=True))
         return named | {
             "entropy": -named["entropy_loss"],

@@ -44,6 +44,8 @@ class Rollouts:
         self.log_probs, self.values, self.advantages, self.returns = np.zeros(
             (4, n_steps, n_envs), np.float32
         )
+        self.penalties = np.zeros((n_steps, n_envs), np.float32)
+        """Taken off an action's advantage alone. As a reward, it would make dying pay."""
         *_, self._no_frames, self.rams = Buffers.allocate(n_envs, with_rams=settings.custom_reward)
 
     def reset(self) -> None:
@@ -100,7 +102,7 @@ class Rollouts:
         advantages = self.steps["reward"] + discounts * following - self.values
         for time in reversed(range(len(advantages) - 1)):
             advantages[time] += gae_lambda * discounts[time] * advantages[time + 1]
-        self.advantages[:] = advantages
+        self.advantages[:] = advantages - self.penalties
         self.returns[:] = advantages + self.values
 
     def shuffled(self, random: np.random.Generator, size: int, epochs: int = 1) -> Iterator[Array]:

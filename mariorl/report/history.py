@@ -128,10 +128,11 @@ def groups(histories: list[History], apart: Collection[str] = ()) -> dict[str, l
         repeats[seeded := (experiment, history.settings.seed)] += 1
         grouped.setdefault((experiment, repeats[seeded]), []).append(history)
     differences = _differences([first.facts | {"seed": 0} for first, *_ in grouped.values()])
+    pooled = Counter(d for d, seeds in zip(differences, grouped.values(), strict=True) if seeds[1:])
     labelled = {}
     for (first, *others), difference in zip(grouped.values(), differences, strict=True):
         label = difference
-        if not others or differences.count(difference) > 1:
+        if not others or pooled[difference] > 1:
             label = f"{first.name}: {difference}" if difference else first.name
         if others:
             label = label or f"{first.settings.stage} from {first.settings.obs}"

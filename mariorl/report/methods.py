@@ -23,6 +23,8 @@ _AIDS = {
     "imitation": "behaviour cloning of the route where it was stuck",
     "varied_starts": "starts whose hidden state was drawn at random by writing to RAM",
     "big_starts": "some starts with a big Mario",
+    "stubbornness": "games that keep their sampling noise while stuck, and a penalty for pushing "
+    "at a wall",
     "muon": "the Muon optimiser (Jordan and others, 2024)",
     "average": "a moving average of the weights as the final agent, at a lower temperature",
 }

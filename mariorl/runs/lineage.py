@@ -57,6 +57,7 @@ def aids_of(settings: Settings) -> tuple[str, ...]:
     used = {key: is_on(key) for key in own} | {
         "practice": is_on("practice", "final_practice"),
         "imitation": is_on("imitation_weight"),
+        "stubbornness": is_on("stubborn_games", "pushing_penalty"),
         "muon": settings.optimizer == "muon",
     }
     return tuple(aid for aid, is_used in used.items() if is_used)

@@ -13,6 +13,7 @@ _FORMAT_1_CONSTANTS = {
     "sharpness": 2.5, "weight_decay": 0.0,
 }  # fmt: skip
 _FORMAT_2_CONSTANTS = {"halfway_starts": 0.0, "mistake_lead": 0}
+_FORMAT_3_CONSTANTS = {"stubborn_games": 0.0, "pushing_penalty": 0.0}
 
 
 def settings(values: dict[str, Any], written_in: int) -> dict[str, Any]:
@@ -22,4 +23,6 @@ def settings(values: dict[str, Any], written_in: int) -> dict[str, Any]:
         values = _FORMAT_1_CONSTANTS | {"waiting_cost": round(5 * (1 - gamma), 9)} | values
     if written_in <= 2:
         values = _FORMAT_2_CONSTANTS | values
+    if written_in <= 3:
+        values = _FORMAT_3_CONSTANTS | values
     return {"teacher": False} | values  # it is left out where it has no effect

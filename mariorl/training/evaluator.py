@@ -30,6 +30,8 @@ _NEARLY = 0.15  # no stage may be further below the target, for a test of it to 
 _ROUNDS, _FINAL_ROUNDS = (1, 4), (4, 20)
 # Within those bounds: the share of the run's steps so far that each kind of play may add.
 _DUEL_SHARE, _FINAL_SHARE, _TARGET_SHARE = 0.03, 0.1, 0.1
+_GREEDY_EPISODES, _FEWEST_GREEDY = 60, 10  # in all, and of each stage
+_STALLING = 0.1  # the share of the failures that the target allows which may be stalls
 
 
 @dataclass
@@ -45,6 +47,8 @@ class Verdict:
     """Of all that was played."""
     tried_target: bool = False
     passed_target: bool = False
+    stalls: bool = False
+    """Whether it cleared often enough, and failed the test only by standing stuck."""
     is_best: bool = False
     is_whole: bool = True
     """False if it was cut short. Short episodes end first, so those that did prove nothing."""
@@ -125,11 +129,22 @@ class ClearRateCallback(EvalCallback):
         self._verdict.tried_target, levels = True, self._settings.levels
         affordable = self._affordable_rounds(_TARGET_SHARE) * self.n_eval_episodes
         try:
-            return stopping.reaches_target(play, levels, target, earlier_tries, affordable)
+            is_met = stopping.reaches_target(play, levels, target, earlier_tries, affordable)
+            return is_met and not (self._settings.stubborn_games and self._stalls(target))
         except _CutShortError:
             if not self._may_conclude():
                 raise
             return False
+
+    def _stalls(self, target: float) -> bool:
+        """Whether it stands stuck too often, in the test just passed or when it plays greedily."""
+        each = max(_GREEDY_EPISODES // len(self._settings.levels), _FEWEST_GREEDY)
+        greedy = self._play(self._agent, self._fresh(each, Stream.CONFIRMING), is_greedy=True)
+        self._verdict.stalls = any(
+            Score.of(played).outcomes.get("stall", 0) > _STALLING * (1 - target) * len(played)
+            for played in (self._verdict.confirming, greedy)
+        )
+        return self._verdict.stalls
 
     def _beats_holder(self, final: bool) -> bool:
         pairs = zip(self._agent.parameters(), self._holder.parameters(), strict=True)
@@ -172,13 +187,21 @@ class ClearRateCallback(EvalCallback):
             for start in runner.starts([level], range(first, first + count), *keys)
         ]
 
-    def _play(self, policy: Policy, starts: list[Start], is_reserved: bool = False) -> list[Result]:
+    def _play(
+        self,
+        policy: Policy,
+        starts: list[Start],
+        is_reserved: bool = False,
+        is_greedy: bool = False,
+    ) -> list[Result]:
         """Play episodes for as long as the budget allows, or if `is_reserved` until a signal."""
         allows = self._budget.may_evaluate if self._is_final else self._budget.may_train
         if self._is_final and is_reserved:
             allows = self._may_conclude
         played = list(
-            self._runner.play(PolicyPlayer(policy), starts, keep_going=lambda _: allows())
+            self._runner.play(
+                PolicyPlayer(policy), starts, is_greedy, keep_going=lambda _: allows()
+            )
         )
         if len(played) < len(starts):
             raise _CutShortError

@@ -18,8 +18,8 @@ class Watcher:
     def evaluation(self, row: Row) -> None:
         """A row of `evaluations.csv`."""
 
-    def target_tested(self, episodes: int, passed: bool) -> None:
-        """The weights of the last evaluation have been tested against the target."""
+    def target_tested(self, episodes: int, passed: bool, stalls: bool) -> None:
+        """The last evaluation's weights have been tested against the target, and for stalling."""
 
 
 @dataclass(frozen=True)

@@ -51,10 +51,10 @@ class Parts:
         if settings.engine == "fast":
             engine = Engine(game, game.n_envs, self.curriculum.waypoints, varied=settings)
             self.env: VecEnv = FastVecEnv(engine, starts)
-            self.collector = Collector(self.env, random, custom.reward)
+            self.collector = Collector(self.env, settings, random, custom.reward)
         else:
             self.env = make_vec_env(game, game.n_envs, starts)
-            self.collector = NesPyCollector(self.env, random, None)
+            self.collector = NesPyCollector(self.env, settings, random, None)
         self.rollouts, self.schedule = Rollouts(settings, device), Schedule(settings)
 
         torch.manual_seed(network_seed)  # SB3's own `seed` would also replace that of the games

@@ -178,7 +178,9 @@ class Trainer:
         if row:
             self._watcher.evaluation(row)
         if verdict.confirming:
-            self._watcher.target_tested(len(verdict.confirming), verdict.passed_target)
+            self._watcher.target_tested(
+                len(verdict.confirming), verdict.passed_target, verdict.stalls
+            )
 
     def finish(self, ending: Ending | None) -> None:
         """Save, with what ended the run, unless the last evaluation then met the target."""

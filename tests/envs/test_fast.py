@@ -185,6 +185,7 @@ def test_the_gymnasium_environment_has_gym_super_mario_bros_s_habits():
         env.step(3)
 
 
+@pytest.mark.filterwarnings("ignore:The environment is already wrapped")
 def test_a_vector_environment_s_infos_have_the_single_one_s_keys():
     single = gymnasium.make("mariorl.gym:Mario-v0", obs="tiles")
     single.reset(seed=0)

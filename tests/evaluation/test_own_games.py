@@ -34,6 +34,7 @@ def game(**settings):
     return mariorl.make_vec_env(1, obs="tiles", sticky=0, idle_frames=0, patience=1800, **settings)
 
 
+@pytest.mark.filterwarnings("ignore:The environment is already wrapped")
 def test_its_own_buttons_frame_skip_and_stage_are_used_even_after_it_is_saved():
     env = VecMonitor(game(actions=OWN_FIVE, frame_skip=7, stage="1-3"))
     (model := model_on(env)).save("model")

@@ -69,7 +69,7 @@ def test_fire_bars_are_where_the_screen_shows_them_however_long_the_console_has_
     counts = [
         len(fire_on_screen(FastEmulator(game["console"], route.level))) for game in trail[:150]
     ]
-    emulator = FastEmulator(trail[int(np.argmax(counts))]["console"], 0)
+    emulator = FastEmulator(trail[int(np.argmax(counts))]["console"], route.level)
     ram, tracks, seen, compared = emulator.ram, records(tiles.Tracks)[0], tiles_of_zeros(), 0
     for frame in range(waited + 200):
         ram[at.STAR_TIMER] = 20

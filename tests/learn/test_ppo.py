@@ -76,6 +76,10 @@ def test_one_update_gives_stock_ppo_s_weights(obs, device, monkeypatch):
     stored.values[:], stored.steps["reward"] = theirs.values, theirs.rewards
     stored.steps["outcome"] = np.vstack((theirs.episode_starts[1:], stock._last_episode_starts))
 
+    # Our kernel has ReLU built in, so the values after the last step are taken from torch.
+    last = stock.policy.predict_values(torch.tensor(stock._last_obs, device=device))
+    ours.act = lambda *_: (None, last.detach().cpu().numpy()[:, 0])
+
     # SB3 numbers its rows game by game, and we time by time.
     rows = np.arange(stored.actions.size).reshape(stored.actions.shape).T.ravel()
     ours.random = SimpleNamespace(permutation=lambda size: rows[np.random.permutation(size)])
@@ -104,7 +108,9 @@ def test_the_folded_convolution_is_an_8x8_one_of_stride_4():
 
 
 def test_sampling_follows_the_probabilities():
-    parts = Parts(settings(actions="right", obs="tiles", n_envs=128, n_steps=64), [])
+    parts = Parts(
+        settings(actions="right", obs="tiles", n_envs=128, n_steps=64, stubborn_games=0), []
+    )
     head, wanted = parts.learner.policy.action_net, [0.5, 0.3, 0.1, 0.07, 0.03]
     head.bias.data[:], head.weight.data[:] = torch.tensor(wanted).log(), 0
     loop.begin(parts, callback := CallbackList([]))

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import torch
 from stable_baselines3.common.callbacks import BaseCallback, CallbackList, CheckpointCallback
 from stable_baselines3.ppo import PPO
 
@@ -55,3 +56,16 @@ def test_sb3_s_callbacks_see_every_step_and_episode_and_can_stop_training():
     assert (done.ending, done.step, counting.n_calls) == ("interrupted", 896, 225)
     assert counting.episodes == counting.dones > 0
     assert PPO.load("saved/rl_model_800_steps.zip", device="cpu").num_timesteps == 800
+
+
+def test_a_stubborn_game_holds_its_action_at_a_wall_and_pushing_there_is_penalised():
+    chosen = settings(obs="tiles", n_steps=128, sticky=0, varied_starts=0, stage="2-1")
+    parts = Parts(chosen, [])
+    head = parts.learner.policy.action_net  # right, with or without B, into the first stairs
+    head.weight.data[:], head.bias.data[:] = 0, torch.tensor([-9.0, 9, -9, 9, -9, -9, -9])
+    loop.begin(parts, callback := CallbackList([]))
+    loop.collect(parts, callback)
+    at_the_wall = parts.rollouts.actions[70:100].T
+    assert [len(set(actions)) for actions in at_the_wall] == [1, 2, 1, 2]
+    assert parts.rollouts.penalties[70:100] == pytest.approx(0.3)
+    assert not parts.rollouts.penalties[2:15].any()

@@ -1,4 +1,4 @@
-"""Trains and plays through the documented API alone, and prints what came of it as JSON.
+"""Trains and plays through the API, and prints what came of it as JSON.
 
 Any release can run this, so two of them can be compared on one machine.
 """
@@ -8,11 +8,15 @@ import json
 from pathlib import Path
 
 import mariorl
+from mariorl.config.settings import Settings
 
 SHARED = {"device": "cpu", "target": "off", "n_envs": 32, "batch_size": 256, "eval_episodes": 3}
 SHARED |= {"steps": 16_384, "eval_every": 8192, "stage": "1-2,1-4"}
 # That release's average took on its temperature over the first updates, and not at once.
 SHARED |= {"sharpness": 1}
+# What has been added to the recipe since is turned off.
+if "stubborn_games" in Settings.model_fields:
+    SHARED |= {"stubborn_games": 0, "pushing_penalty": 0}
 RUNS = {
     "tiles": {"obs": "tiles", "stage": "1-2,L1-1"},
     "plain": {"obs": "tiles", "preset": "plain", "sharpness": None},

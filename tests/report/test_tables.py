@@ -110,6 +110,7 @@ def test_one_seed_of_each_setting_gets_no_interval_and_no_empty_columns(cli, tab
 
 def test_the_steps_to_a_target_are_those_of_its_first_confirmation(table):
     frozen = {"learning_rate": 1e-9, "eval_episodes": 4, "eval_every": 128, "target": 0.3}
+    frozen["stubborn_games"] = 0
     mariorl.train(run="a", init=bundled("1-3").path, **QUICK, **frozen)
     assert mariorl.train(run="a", resume=True, steps=2048).step == mariorl.load("a").step == 256
     assert table("a")[0]["steps_to_target"] == 128

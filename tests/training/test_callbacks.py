@@ -27,6 +27,7 @@ def metrics(name, **attributes):
     return tables.METRICS.read(run)
 
 
+@pytest.mark.filterwarnings("ignore:rich is experimental")
 @pytest.mark.parametrize("kind", [QUICK, {"preset": "smoke", "teachers": "pretrained"}], ids=str)
 def test_the_logger_the_progress_and_the_bar(kind):
     def record(model):

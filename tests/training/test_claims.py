@@ -7,12 +7,13 @@ import pytest
 import torch
 
 import mariorl
+from mariorl.evaluation.scores import Score
 from mariorl.runs import checkpoints, folder, tables
 from mariorl.training import budget
 from mariorl.training.events import Watcher
-from tests.support import QUICK, QUICK_FLAGS, bundled, stored, weights
+from tests.support import QUICK, QUICK_FLAGS, bundled, results, stored, weights
 
-FROZEN = {"learning_rate": 1e-9, "eval_episodes": 4, "eval_every": 128}
+FROZEN = {"learning_rate": 1e-9, "eval_episodes": 4, "eval_every": 128, "stubborn_games": 0}
 
 
 def good_agent():
@@ -25,7 +26,7 @@ class Tests(Watcher):
     def __init__(self):
         self.results = []
 
-    def target_tested(self, episodes, passed):
+    def target_tested(self, episodes, passed, stalls):
         self.results.append(passed)
 
 
@@ -120,3 +121,12 @@ def test_other_weights_of_the_holder_s_own_step_still_have_to_beat_it():
     checkpoints.save(Path("a/best.safetensors"), checkpoints.TrainState(step=256), good)
     mariorl.train(run="a", resume=True, steps=256)
     assert stored("a").digest == stored(good_agent()).digest
+
+
+def test_weights_that_clear_but_stall_when_played_greedily_do_not_end_the_run():
+    parent = bundled("1-1", "tiles").path
+    greedy = Score.of(results(parent, episodes=20, deterministic=True))
+    assert greedy.outcomes["stall"] > 4
+    options = QUICK | FROZEN | {"init": parent, "target": 0.6, "steps": 128}
+    endings = [mariorl.train(**options | {"stubborn_games": share}).ending for share in (0, 0.5)]
+    assert endings == ["target", "steps"]
