@@ -4,6 +4,7 @@ Torch and the engines are imported on first use, after the arguments have been c
 """
 
 import time
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -31,6 +32,8 @@ if TYPE_CHECKING:
     from mariorl.evaluation.agents import Agent
 
 type Place = Path | str
+
+_FILMED_OF_THE_SUPPLY = 3  # unless more levels are named
 
 
 def train(
@@ -114,6 +117,8 @@ def record(
     filming = sources.checked(RecordOptions, sources.normalised(asked | {"game": game}))
     files.check_folder_name(out := files.expand_home(out))
     team, protocol = finding.team(agent, options | {"game": game})
+    if not (protocol.stage or game) and next(iter(team.values())).settings.is_endless:
+        team = dict(islice(team.items(), _FILMED_OF_THE_SUPPLY))
     files.make_folder(out)
     from mariorl.film import recording
 

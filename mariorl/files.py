@@ -1,5 +1,7 @@
 """Reading the small text files that people give us, and writing files whole or not at all."""
 
+import csv
+import io
 import json
 import os
 import tempfile
@@ -15,6 +17,7 @@ import filelock
 from mariorl.errors import InputError
 
 _FILE_SUFFIXES = (".mp4", ".gif", ".avi", ".mkv", ".mov", ".webm", ".json")
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _REPLACE_RETRIES, _RETRY_SECONDS = 200, 0.05
 
 
@@ -158,6 +161,20 @@ def write(path: Path, data: bytes | str) -> None:
     """Replace a file whole or not at all."""
     with replacing(path) as partial:
         partial.write_bytes(data.encode() if isinstance(data, str) else data)
+
+
+def _cell(value: Any) -> Any:
+    """A spreadsheet would run a text that starts like a formula, unless a quote comes first."""
+    if isinstance(value, str):
+        return f"'{value}" if value.lstrip(" ").startswith(_FORMULA_STARTS) else value
+    return f"{value:.10g}" if isinstance(value, float) else value
+
+
+def write_table(path: Path, rows: list[dict[str, Any]]) -> None:
+    """Write rows with the same keys as CSV, for a spreadsheet."""
+    writer = csv.writer(text := io.StringIO())
+    writer.writerows([list(rows[0]), *([_cell(value) for value in row.values()] for row in rows)])
+    write(path, text.getvalue().encode("utf-8-sig"))  # the mark tells Excel that it is UTF-8
 
 
 def check_version(found: object, known: int, what: str, path: Path) -> None:

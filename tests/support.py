@@ -8,11 +8,12 @@ from pathlib import Path
 
 import torch
 
+from mariorl import tapes
 from mariorl.config import sources
 from mariorl.envs.replay import Replay
 from mariorl.evaluation import bundle, finding, measuring
 from mariorl.evaluation.players import PolicyPlayer
-from mariorl.game import stages, tapes
+from mariorl.game import stages
 from mariorl.runs import checkpoints, folder
 from mariorl.runs.lineage import Lineage
 
@@ -103,3 +104,17 @@ def copy(source, path, lineage=None, **changes):
     run = folder.Run(Path(shutil.copytree(source, path)))
     run.describe(run.settings().model_copy(update=changes), "cpu", lineage or Lineage())
     return run
+
+
+LEVEL = """\
+--------------------------o-----------
+--M----------------tt-------g--------F
+XXXXXXXXXXXXXXXXXXXXXXX--XXXXXXXXXXXXX
+XXXXXXXXXXXXXXXXXXXXXXX--XXXXXXXXXXXXX
+"""
+
+
+def level_file(path="my.txt", text=LEVEL):
+    Path(path).parent.mkdir(exist_ok=True)
+    Path(path).write_text(text)
+    return Path(path)

@@ -17,6 +17,7 @@ from mariorl.config import grids, sources
 from mariorl.config.fields import INCIDENTAL, Count, Model
 from mariorl.config.settings import Choices
 from mariorl.errors import InputError
+from mariorl.levels.selection import Selection
 from mariorl.runs import folder
 from mariorl.runs.folder import CAMPAIGN, Run
 from mariorl.training import planning
@@ -81,11 +82,11 @@ def plan(values: sources.Values, seeds: object, path: Path) -> list[Job]:
     axes, jobs = grids.axes(values), {}
     for point in grids.points(axes, MAX_JOBS):
         asked = sources.checked(Choices, {**values, **point})
-        for stage, seed in product(
-            (level.name for level in asked.levels), range(asked.seed, asked.seed + count)
-        ):
-            run = Run(path / _name(asked, axes, stage, seed))
-            jobs[run] = Job(run, {**values, **point, "stage": stage, "seed": seed})
+        if asked.is_endless:
+            raise InputError("a campaign has a job for each level: name some, such as G0..G9")
+        for stage, seed in product(asked.levels, range(asked.seed, asked.seed + count)):
+            run = Run(path / _name(asked, axes, stage.name, seed))
+            jobs[run] = Job(run, {**values, **point, "stage": Selection([stage]), "seed": seed})
         if len(jobs) > MAX_JOBS:
             raise InputError(f"this campaign is over the limit of {MAX_JOBS:,} runs: split it")
     check_folder(path)
@@ -112,7 +113,7 @@ def _read_manifest(path: Path) -> _Manifest:
     file = path / CAMPAIGN
     if not file.exists():
         return _Manifest()
-    data = files.read_json(file, "campaign file", 100 * sources.MAX_BYTES)
+    data = files.read_json(file, "campaign file", sources.MAX_BYTES)
     files.check_version(data.get("format"), folder.FORMAT, "campaign file", file)
     try:
         return _Manifest(**data)
@@ -140,7 +141,8 @@ def check(job: Job, given_before: Iterable[str] = ()) -> bool:
             return True
         refused = changed
     if refused:
-        key = refused[0]
+        if (key := refused[0]) == "stage":
+            raise InputError(f"{job.run.path} trained on an earlier {new[key]}: use another --run")
         before, now = ("off" if value is None else value for value in (old[key], new[key]))
         raise InputError(
             f"{job.run.path} was trained with {key}={before}, and this campaign has {key}={now}: "

@@ -4,6 +4,7 @@ A trial's cost is the steps until its target is confirmed. One that uses its who
 that, and up to as much again for the share of episodes that it still fails.
 """
 
+import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -20,6 +21,7 @@ from mariorl.config import grids, sources
 from mariorl.config.fields import Count, Model
 from mariorl.config.settings import Settings
 from mariorl.errors import InputError, RunError
+from mariorl.levels import selection
 from mariorl.runs import folder
 from mariorl.runs.folder import Run
 from mariorl.training import planning
@@ -116,6 +118,8 @@ class Search:
             "settings": self._usual.model_dump_json(include={*self._base} - {"device"}),
             "choices": str(self._choices),
         }
+        if texts := selection.select(self._usual.stage).texts:
+            asked["levels"] = hashlib.sha256(repr(texts).encode()).hexdigest()
         asked["searched"] = ",".join(self._ranges)
         if study.user_attrs.get("asked", asked) != asked:
             raise InputError(f"{self.path} was searched with other settings: use another --run")
@@ -201,7 +205,7 @@ class Search:
             found = best["settings"]
             kept = {key: self._fixed[key] for key in self._fixed if key not in ("steps", "seed")}
             chosen = sources.resolve(kept | found).model_dump(include={*kept, *found})
-            text = tomli_w.dumps({key: "off" if v is None else v for key, v in chosen.items()})
+            text = tomli_w.dumps(sources.plain(chosen), multiline_strings=True)
             files.write(self.path / BEST, text)
             counts = {name.lower(): states.count(name) for name in ("COMPLETE", "PRUNED", "FAIL")}
             return counts | best

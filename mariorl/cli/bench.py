@@ -1,6 +1,7 @@
 """`mariorl bench`."""
 
 import sys
+from json import dumps
 from typing import Annotated
 
 import typer
@@ -10,6 +11,10 @@ from mariorl.cli import terminal
 
 _ENGINES = {"nespy": "nes-py, pixels", "fast": "fast, pixels", "fast_tiles": "fast, tiles"}
 _LEARNERS = {"stock": "stock PPO, nes-py", "pixels": "mariorl, pixels", "tiles": "mariorl, tiles"}
+_LEVELS = (
+    "1,024 games on one core: {stages:,.0f} steps/s on the 32 stages, and {levels:,.0f} on a level "
+    "each\nGenerating, building and booting a new level: {milliseconds_for_a_new_level:.1f} ms"
+)
 
 
 def bench(
@@ -19,11 +24,18 @@ def bench(
     large: Annotated[
         bool, o.flag("--large", "Also time a rollout of 1,024 games on all 32 stages.")
     ] = False,
+    levels: Annotated[
+        bool, o.flag("--levels", "Instead, time 1,024 games on as many generated levels.")
+    ] = False,
     json: o.Json = False,
 ) -> None:
     """Time the engines and training against nes-py and stock PPO."""
     from mariorl.training import benchmark
 
+    if levels:
+        timed = benchmark.levels(seconds)
+        print(dumps(timed) if json else _LEVELS.format(**timed))
+        return
     result = benchmark.run(seconds, lambda doing: print(f"{doing}...", file=sys.stderr), large)
     if json:
         terminal.print_json(result)

@@ -12,7 +12,9 @@ from mariorl.errors import RunError
 
 def explore(
     context: typer.Context,
-    stage: Annotated[str, o.text("STAGES", "One stage or several.")],
+    stage: Annotated[
+        str, o.text("STAGES", "One stage or level, or several.", "--stage", "--level")
+    ],
     out: Annotated[Path, o.text("TAPE", "A .json file; for several stages, a folder.")],
     actions: o.Actions = None,
     seed: o.Seed = None,
@@ -31,12 +33,16 @@ def explore(
     for path in paths.values():
         context.with_resource(files.output(path, ".json"))
     from mariorl.config import seeds
+    from mariorl.levels.selection import Selection
     from mariorl.routes import explorer
 
     unsolved = []
     for level, path in paths.items():
         name = level.name
-        began, buttons = time.monotonic(), sources.game({"stage": name, "actions": actions}).buttons
+        began, buttons = (
+            time.monotonic(),
+            sources.game({"stage": Selection([level]), "actions": actions}).buttons,
+        )
         try:
             tape = explorer.explore(level, buttons, seeds.derive(protocol.seed, seeds.Stream.ROUTE))
         except RunError:

@@ -18,6 +18,7 @@ from mariorl.cli import (
     evaluate,
     explore,
     export,
+    level,
     play,
     record,
     replay,
@@ -68,6 +69,7 @@ app.command("campaign")(campaign.campaign)
 app.command("tune")(tune.tune)
 app.command("export")(export.export)
 app.command("bench")(bench.bench)
+app.add_typer(level.app, name="level")
 
 
 def _fail(message: object, status: int) -> int:

@@ -8,9 +8,9 @@ from typing import Annotated, Any, get_args
 import typer
 
 
-def text(metavar: str, help: str) -> Any:
+def text(metavar: str, help: str, *names: str) -> Any:
     """An option with a value."""
-    return typer.Option(metavar=metavar, help=help, show_default=False)
+    return typer.Option(*names, metavar=metavar, help=help, show_default=False)
 
 
 def flag(name: str, help: str) -> Any:
@@ -20,7 +20,13 @@ def flag(name: str, help: str) -> Any:
 
 Stage = Annotated[
     str | None,
-    text("STAGES", "1-1, or 1-1,1-2, or 1-1..2-4, or all. The Lost Levels: L1-1, or lost."),
+    text(
+        "STAGES",
+        "1-1, or 1-1,1-2, or 1-1..2-4, or all. The Lost Levels: L1-1, or lost. "
+        "Levels: my.txt, a folder, G17, G0..G99, or generated.",
+        "--stage",
+        "--level",
+    ),
 ]
 Seed = Annotated[str | None, text("N", "Where all randomness comes from. Default: 0.")]
 Json = Annotated[bool, flag("--json", "Print one JSON object and nothing else.")]

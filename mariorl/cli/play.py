@@ -10,7 +10,9 @@ from mariorl.errors import InputError
 
 
 def play(
-    stage: Annotated[str, o.text("STAGE", "Default: 1-1.")] = "1-1",
+    stage: Annotated[
+        str, o.text("STAGE", "A stage or a level. Default: 1-1.", "--stage", "--level")
+    ] = "1-1",
     race: Annotated[bool, o.flag("--race", "Race the ghost of the stage's bundled agent.")] = False,
     out: Annotated[Path, o.text("DIR", "Where the tape goes. Default: video/.")] = Path("video"),
     seed: o.Seed = None,
@@ -20,9 +22,9 @@ def play(
     from mariorl import files
     from mariorl.config import sources
     from mariorl.config.game import Protocol
-    from mariorl.game import stages
+    from mariorl.levels import selection
 
-    level, out = stages.parse_one(stage), files.expand_home(out)
+    level, out = selection.one(stage), files.expand_home(out)
     sources.checked(Protocol, sources.normalised({"seed": seed}))
     if seed and not race:
         raise InputError("--seed picks the episode of the agent that you race: add --race")
@@ -39,7 +41,7 @@ def play(
             options = {"pretrained": True, "stage": stage, "seed": seed, "episodes": 1}
             rivals = list(measuring.play(*finding.team(None, options)))
         tape, ending = keyboard.play(window, level, [rival.tape for rival in rivals])
-    with files.unused(out, f"{level.name}_human_{ending['outcome']}", ".json") as path:
+    with files.unused(out, f"{level.stem}_human_{ending['outcome']}", ".json") as path:
         tape.save(path)
     rate = level.frames_per_second
     print(f"You: {ending['outcome']} after {len(tape.buttons) / rate:.1f} seconds")

@@ -19,11 +19,10 @@ def replay(
     json: o.Json = False,
 ) -> None:
     """Play a tape and say how it ends."""
-    from mariorl import files
+    from mariorl import files, tapes
     from mariorl.config import sources
     from mariorl.config.game import Protocol
     from mariorl.film.choices import RecordOptions
-    from mariorl.game import tapes
     from mariorl.game.stages import GAME
 
     protocol = sources.checked(Protocol, {"engine": engine})

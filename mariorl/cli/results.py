@@ -38,19 +38,25 @@ def _show_agent(summary: dict[str, Any], several: bool) -> None:
 
 def show_episodes(summary: dict[str, Any]) -> None:
     """One agent's episodes of one stage or several."""
+    from mariorl.levels.selection import brief
+
     rows = summary.get("stages", {})
+    width = max(map(len, [*rows, "Episodes"])) + 2
     several = len({row["agent"] for row in rows.values()}) > 1
     _show_agent(summary, several)
     for stage, row in rows.items():
         named = f"{row['agent']:<20}" if several else ""
         kind = _KINDS[row["unseen"]]
         unseen = kind and f"{kind}, covers {row['mean_covered']:.0%}: "
-        print(f"  {stage:<10}{terminal.rate(row):<20} {named}{unseen}{_counts(row['outcomes'])}")
+        print(
+            f"  {stage:<{width}}{terminal.rate(row):<20} {named}{unseen}{_counts(row['outcomes'])}"
+        )
     if any(row["unseen"] is not summary["unseen"] for row in rows.values()):
         print("The totals below leave out the stages that are, or may be, unseen.")
     print(f"Clear rate  {terminal.rate(summary)}, with a 95% interval")
+    stage = brief(summary["stage"])
     never = {False: "", True: ", where it never trained", None: ", where it may have trained"}
-    print(f"Episodes    {summary['episodes']} of {summary['stage']}{never[summary['unseen']]}")
+    print(f"Episodes    {summary['episodes']} of {stage}{never[summary['unseen']]}")
     print(f"Reward      {summary['mean_reward']:.2f} ± {summary['std_reward']:.2f} in an episode")
     print(f"Covered     {summary['mean_covered']:.0%} of the stage, on average")
     print(f"Endings     {_counts(summary['outcomes'])}")
@@ -86,12 +92,14 @@ def show_comparison(rows: list[dict[str, Any]], options: dict[str, Any]) -> None
     """A row for each set of settings."""
     from rich.table import Column, Table
 
+    from mariorl.levels.selection import brief
+
     def cells(row: dict[str, Any]) -> dict[str, str]:
         reached, rates = row["reached_target"], row["seed_rates"].values()
         mean = terminal.rate(row) if rates else "no weights yet"
         return {
             "Runs": row["name"],
-            "Played": f"{row['stage']} {_KINDS[row['unseen']]}".strip() if rates else "",
+            "Played": f"{brief(row['stage'])} {_KINDS[row['unseen']]}".strip() if rates else "",
             "Each seed": " ".join(f"{rate:.0%}" for rate in rates) if len(rates) > 1 else "",
             "Clear rate": mean,
             "At target": f"{reached} of {len(row['runs'])}" if reached else "",

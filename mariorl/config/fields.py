@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator
 
 from mariorl.config import parse
 from mariorl.game import actions as action_sets
-from mariorl.game import stages as stage_names
+from mariorl.levels import selection
 
 MAX_EPISODES = 100_000
 
@@ -21,11 +21,6 @@ def _name(value: Any) -> Any:
 
 def _off(value: Any) -> Any:
     return None if value is False or _name(value) in ("off", "none") else value
-
-
-def _stages(value: Any) -> str:
-    text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
-    return stage_names.describe(stage_names.parse(text))
 
 
 def _actions(value: Any) -> str:
@@ -49,7 +44,7 @@ Seed = Annotated[Count, Field(lt=2**32)]
 Episodes = Annotated[Count, Field(ge=1, le=MAX_EPISODES)]
 IdleFrames = Annotated[Count, Field(le=600)]
 Sticky = Annotated[Rate, Field(lt=1)]
-Stages = Annotated[str, BeforeValidator(_stages)]
+Stages = Annotated[str, PlainValidator(lambda value: selection.select(value))]
 Actions = Annotated[str, BeforeValidator(_actions)]
 Engine = Annotated[Literal["fast", "nespy"], Name]
 Observation = Annotated[Literal["pixels", "tiles"], Name]

@@ -25,8 +25,9 @@ from mariorl.config.fields import (
 )
 from mariorl.errors import InputError
 from mariorl.game import actions as action_sets
-from mariorl.game import stages as stage_names
 from mariorl.game.level import Level
+from mariorl.levels import selection
+from mariorl.levels.selection import Selection
 
 STANDARD_PATIENCE = 1800
 PIXELS = Needs("obs=pixels", lambda run: run.obs == "pixels")
@@ -38,8 +39,8 @@ ProgressWeight = Annotated[Weight, Needs("reward=progress", lambda run: run.rewa
 class GameSettings(Model):
     """What an engine needs to know."""
 
-    stage: Annotated[Stages, INHERITED] = "1-1"
-    """One stage or several: `1-1`, `1-1,1-2`, `1-1..2-4` or `all`."""
+    stage: Annotated[Stages, INHERITED] = selection.select("1-1")
+    """Stages or levels: `1-1`, `1-1,1-2`, `1-1..2-4`, `all`, `my.txt`, `G0..G9` or `generated`."""
     engine: Engine = "fast"
     """`fast` or `nespy`."""
     obs: Annotated[Observation, INHERITED] = "pixels"
@@ -77,8 +78,13 @@ class GameSettings(Model):
 
     @property
     def levels(self) -> tuple[Level, ...]:
-        """The stages, one by one."""
-        return stage_names.parse(self.stage)
+        """The stages and levels, one by one."""
+        return selection.select(self.stage).levels
+
+    @property
+    def is_endless(self) -> bool:
+        """Whether training draws on the supply of generated levels, and never on `levels`."""
+        return self.stage == selection.ENDLESS
 
     @property
     def buttons(self) -> tuple[int, ...]:
@@ -127,11 +133,11 @@ class Protocol(Model):
 
     def levels(self, usual: tuple[Level, ...]) -> tuple[Level, ...]:
         """The levels that are asked for, or else the usual ones."""
-        return stage_names.parse(self.stage) if self.stage else usual
+        return selection.select(self.stage).levels if self.stage else usual
 
     def settings(self, agent: GameSettings, levels: Sequence[Level] = ()) -> GameSettings:
         """The game in which to test an agent that trained in the given one."""
         values = agent.model_dump(include=set(GameSettings.model_fields))
         values |= self.model_dump(include=set(GameSettings.model_fields), exclude_none=True)
-        values["stage"] = stage_names.describe(levels or agent.levels)
+        values["stage"] = Selection(levels) if levels else agent.stage
         return GameSettings.model_validate(values | {"patience": STANDARD_PATIENCE})

@@ -28,6 +28,7 @@ from mariorl.config.game import PIXELS, ProgressWeight
 MAX_GAMES, MAX_BATCH = 1024, 16_384
 _FAST = Needs("engine=fast", lambda run: run.engine == "fast")
 _ROUTE = Needs("route=true", lambda run: run.route)
+_PRACTICE = Needs("route=true, or generated levels", lambda run: run.route or run.is_endless)
 _MISTAKES = Needs("from_mistakes above 0", lambda run: run.from_mistakes > 0)
 _TILES = Needs("tiles or a teacher", lambda run: run.obs == "tiles" or run.teacher)
 _PPO = Needs("PPO, which --teachers replaces", lambda run: not run.frozen_teachers)
@@ -38,7 +39,7 @@ _FOVEATED = Needs(
     "screen=foveated, with the default network",
     lambda run: run.screen == "foveated" and run.network == "default",
 )
-_Network = Literal["default", "nature", "classic", "textbook", "custom"]
+_Network = Literal["default", "conv", "nature", "classic", "textbook", "custom"]
 
 
 class RunSettings(Model):
@@ -102,15 +103,15 @@ class PracticeSettings(Model):
 
     route: bool = True
     """Find a route by search, and start some training episodes along it."""
-    practice: Annotated[Rate, _ROUTE, ADJUSTABLE] = 0.9
-    """With a route: the share of the games that practise from snapshots, at first."""
+    practice: Annotated[Rate, _PRACTICE, ADJUSTABLE] = 0.9
+    """The share of the games that practise from snapshots, at first."""
     final_practice: Annotated[Rate, _ROUTE, ADJUSTABLE] = 0.8
     """That share once the agent always clears."""
-    practice_steps: Annotated[Count, Field(ge=1, le=5000), _ROUTE, ADJUSTABLE] = 32
+    practice_steps: Annotated[Count, Field(ge=1, le=5000), _PRACTICE, ADJUSTABLE] = 32
     """Steps after which a stretch of practice ends."""
     from_mistakes: Annotated[Rate, _ROUTE, ADJUSTABLE] = 0.5
     """The share of practice that starts shortly before one of the agent's own failures."""
-    mistake_lead: Annotated[Count, Field(le=40), _MISTAKES, _ROUTE, ADJUSTABLE] = 6
+    mistake_lead: Annotated[Count, Field(le=40), _MISTAKES, _PRACTICE, ADJUSTABLE] = 6
     """The fewest steps before a death at which that starts. With 0, it starts far earlier."""
     halfway_starts: Annotated[Rate, _ROUTE, ADJUSTABLE] = 0.02
     """The share of practice that starts where the game puts Mario after a late death."""
@@ -126,7 +127,7 @@ class AgentSettings(Model):
     frozen_teachers: bool = False
     """Distil the finished tile agents that `--teachers` names. That option sets it."""
     network: Annotated[_Network, Name, INHERITED] = "default"
-    """`default`, for `pixels` also `nature`, `classic` or `textbook`, or a class: `custom`."""
+    """`default`; for `tiles`, `conv`; for `pixels`, `nature`, `classic`, `textbook`; `custom`."""
     width: Annotated[Count, Field(ge=32, le=2048), _FOVEATED, INHERITED] = 256
     """Units in a hidden layer of the foveated network. Unset, more for over four stages."""
     custom_reward: bool = False

@@ -59,6 +59,9 @@ class Settings(Choices):
             "route and teacher need the fast engine: turn them off, or use --engine fast": (
                 self.engine == "nespy" and (self.route or self.teacher)
             ),
+            "an endless supply takes no route, --teachers or --engine nespy: leave that out": (
+                self.is_endless and (self.route or self.frozen_teachers or self.engine == "nespy")
+            ),
             "--teachers and a reward function need the fast engine: use --engine fast": (
                 self.engine == "nespy" and (self.frozen_teachers or self.custom_reward)
             ),
@@ -68,15 +71,18 @@ class Settings(Choices):
             "the classic and textbook networks take an 84x84 picture: set screen=contrast": (
                 self.screen == "foveated" and self.network in ("classic", "textbook")
             ),
+            "the conv network reads tiles: add --obs tiles": (
+                self.network == "conv" and self.obs != "tiles"
+            ),
             "the nespy engine runs a process for each game, 64 at most: lower n_envs": (
                 self.engine == "nespy" and self.n_envs > 64
             ),
-            "teacher, network, screen and max_pool apply only to pixels: unset them for tiles": (
+            "teacher, screen, max_pool and that network are for pixels: unset them for tiles": (
                 self.obs == "tiles"
                 and (
                     self.teacher
                     or self.max_pool
-                    or self.network not in ("default", "custom")
+                    or self.network not in ("default", "conv", "custom")
                     or self.screen in ("whole", "foveated")
                 )
             ),

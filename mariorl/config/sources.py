@@ -16,8 +16,9 @@ from mariorl.config.recipe import PatientReward
 from mariorl.config.settings import Choices, Settings
 from mariorl.errors import InputError, quoted
 from mariorl.game import stages
+from mariorl.levels import selection
 
-MAX_BYTES = 100_000
+MAX_BYTES = 10_000_000
 PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.toml"))}
 
 type Values = Mapping[str, Any]
@@ -38,7 +39,16 @@ _FROM_PIXELS = {"learning_rate": 1e-3, "batch_size": 256, "n_epochs": 2}
 _FROM_TEACHERS = {"n_envs": 512, "learning_rate": 3e-3}
 _TEACHERS_STEPS = 2_000_000  # for each stage
 _FEW_STAGES, _EPISODES_OF_MANY_STAGES, _WIDTH_FOR_MANY_STAGES = 4, 5, 384
-# Its steps are few and dear, so each is used more.
+# On new levels, an agent has more to remember and more reason to doubt.
+_ENDLESS = {
+    "practice": 0.6,
+    "learning_rate": 4e-3,
+    "average_rate": 0.02,
+    "weight_decay": 0.03,
+    "sharpness": 1.5,
+    "eval_episodes": 100,
+}
+# On nes-py, steps are few and dear, so each is used more.
 _ON_NESPY = {"learning_rate": 1e-3, "batch_size": 128, "n_epochs": 4}
 
 
@@ -51,16 +61,37 @@ def normalised(values: Values) -> dict[str, Any]:
     }
 
 
-def read(path: Path) -> dict[str, Any]:
+def plain(values: Values) -> dict[str, Any]:
+    """Settings as plain values, among which are the texts of their levels."""
+    words = {key: "off" if value is None else value for key, value in values.items()}
+    if "stage" not in values:
+        return words
+    texts = selection.select(values["stage"]).texts
+    return words | {"stage": str(values["stage"])} | ({"levels": texts} if texts else {})
+
+
+def with_levels(values: Values, may_read: bool = True) -> dict[str, Any]:
+    """The reverse of `plain`. A stage that the values name but do not hold `may_read` a file."""
+    rest = dict(values)
+    texts = rest.pop("levels", None if may_read else {})
+    if texts is None:
+        return rest
+    if not isinstance(texts, dict) or not all(isinstance(text, str) for text in texts.values()):
+        raise InputError("levels is not a table of texts: to name levels, write stage instead")
+    return rest | {"stage": selection.select(rest.get("stage", "1-1"), texts)}
+
+
+def read(path: Path, may_read: bool = True) -> dict[str, Any]:
     """The values in a TOML file."""
     text = files.read_text(path, "settings file", MAX_BYTES)
     try:
-        return normalised(tomllib.loads(text))
+        values = normalised(tomllib.loads(text))
     except (ValueError, RecursionError) as error:
         raise InputError(
             f"settings file {path} is not valid TOML ({error}): "
             'write lines such as stage = "1-1", with text in straight quotes'
         ) from None
+    return with_levels(values, may_read)
 
 
 def assignments(pairs: Iterable[str]) -> dict[str, Any]:
@@ -142,7 +173,7 @@ def resolve(values: Values) -> Settings:
     scale = min(max(threads * _GAMES_PER_THREAD // usual.n_envs, 1), _MOST_SCALE) if is_fast else 1
     defaults: dict[str, Any] = {
         "actions": stages.default_actions(asked.levels),
-        "route": is_fast,
+        "route": is_fast and not asked.is_endless,
         "teacher": is_fast and asked.obs == "pixels" and asked.teacher and not is_frozen,
         "n_envs": scale * usual.n_envs if is_fast else min(max(2 * threads, 8), 64),
         "steps": None if asked.minutes else asked.steps,
@@ -164,15 +195,18 @@ def resolve(values: Values) -> Settings:
             "steps": None if asked.minutes else _TEACHERS_STEPS * len(asked.levels)
         }
         scale = 1
-    if asked.reward == "progress" and not (is_fast and asked.route):
+    if asked.reward == "progress" and not (defaults["route"] and asked.route):
         # With no route to practise on, an agent that is hardly paid for haste stands still.
         defaults |= GameSettings().model_dump(include=set(PatientReward.model_fields))
+    if asked.is_endless:
+        defaults |= _ENDLESS | {"n_envs": 2 * defaults["n_envs"]}
+        defaults |= {"network": "conv"} if asked.obs == "tiles" else {}
     if not is_fast:
         defaults |= _ON_NESPY
     rollout = asked.n_steps * (asked.n_envs if "n_envs" in values else defaults["n_envs"])
     largest = min(rollout, scale * defaults.get("batch_size", usual.batch_size))
     defaults["batch_size"] = next(n for n in range(largest, 0, -1) if rollout % n == 0)
-    return in_effect(checked(Settings, defaults | dict(values)), values)
+    return in_effect(checked(Settings, defaults | dict(values) | {"stage": asked.stage}), values)
 
 
 def in_effect(settings: Settings, values: Values) -> Settings:
@@ -186,4 +220,6 @@ def in_effect(settings: Settings, values: Values) -> Settings:
 def to_toml(settings: Settings) -> str:
     """Every setting that has an effect, in a form that `read` takes back."""
     values = settings.model_dump(exclude=set(settings.unused))
-    return tomli_w.dumps({key: "off" if value is None else value for key, value in values.items()})
+    if len((text := tomli_w.dumps(plain(values), multiline_strings=True)).encode()) > MAX_BYTES:
+        raise InputError(f"a run holds up to {MAX_BYTES:,} bytes of text levels: name fewer")
+    return text

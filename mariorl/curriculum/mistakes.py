@@ -28,6 +28,13 @@ def is_fair(episodes: Array) -> Array:
     return fair
 
 
+def is_over(slots: Array, steps: int) -> Array:
+    """Which games have practised for so many steps. One that stands stuck goes on to its stall."""
+    totals, is_moving = slots["totals"], slots["game"]["episode"]["frames_waited"] < MOVING
+    over: Array = ~totals["true_start"] & (totals["steps"] >= steps) & is_moving
+    return over
+
+
 class Moment(NamedTuple):
     """A copy of all the games, with the number and the age of each one's episode."""
 

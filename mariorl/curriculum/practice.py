@@ -10,15 +10,15 @@ from itertools import repeat
 import numpy as np
 
 from mariorl.config.settings import Settings
-from mariorl.curriculum.mistakes import MOVING, Moment, Past, is_fair
+from mariorl.curriculum.mistakes import Moment, Past, is_fair, is_over
 from mariorl.curriculum.segments import Segments
 from mariorl.curriculum.snapshots import SnapshotPools, as_bytes
 from mariorl.curriculum.starts import Curriculum
 from mariorl.game.outcomes import CLEAR, UNFINISHED
-from mariorl.game.tapes import Tape
 from mariorl.nes.state import Array
 from mariorl.routes import route
 from mariorl.routes.tracer import guide
+from mariorl.tapes import Tape
 
 _OWN_SNAPSHOTS, _MISTAKES = 16, 128  # kept for each segment, and for each stage
 _ENOUGH_MISTAKES = 16  # with fewer, they get less than their share of the starts
@@ -112,8 +112,7 @@ class Practice(Curriculum):
         self._own.add(
             self.segments.at(stages, episodes["progress"][kept]), as_bytes(now.games)[kept]
         )
-        over: Array = ~totals["true_start"] & (totals["steps"] >= self._settings.practice_steps)
-        over &= episodes["frames_waited"] < MOVING
+        over = is_over(slots, self._settings.practice_steps)
         self._count(episodes[over], totals[over], np.zeros(over.sum(), bool))
         self.dropped = over
 

@@ -16,10 +16,12 @@ class Curriculum:
     """Lays out a rollout's starts. This one picks levels evenly, from their true starts."""
 
     def __init__(self, levels: Sequence[Level], games: int, seed: int) -> None:
-        self.levels, self.random = levels, np.random.default_rng(seed)
+        self.levels, self.random = list(levels), np.random.default_rng(seed)
         self.waypoints = NO_WAYPOINTS
         self.dropped = np.ones(games, bool)
         """The games that take a new start before the next rollout."""
+        self.restocked: list[int] = []
+        """The places in `levels` that hold a new level since the last rollout."""
         self._snapshots, self._shape = true_starts(levels), (games, STARTS_PER_GAME)
 
     def lay_out(self) -> StartTable:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from mariorl.config import sources
 from mariorl.config.game import GameSettings
 from mariorl.errors import InputError, quoted
 from mariorl.nes.state import Array
@@ -17,7 +18,7 @@ OF_A_MODEL = ("obs", "actions", "screen", "frame_skip", "max_pool")
 def action_space(settings: GameSettings) -> spaces.Discrete[np.int64]:
     """A number for each action."""
     space: spaces.Discrete[np.int64] = spaces.Discrete(len(settings.buttons))
-    setattr(space, PLAYED_BY, settings.model_dump(include={"stage", *OF_A_MODEL}))
+    setattr(space, PLAYED_BY, sources.plain(settings.model_dump(include={"stage", *OF_A_MODEL})))
     return space
 
 

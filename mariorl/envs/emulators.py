@@ -1,7 +1,9 @@
 """One game played frame by frame, on either engine, for replays and for film."""
 
+import tempfile
 from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
@@ -13,6 +15,7 @@ from mariorl.game.areas import STAGES_PER_WORLD
 from mariorl.game.level import Level
 from mariorl.game.rom import FIRST_GAME, FRAMES_PER_SECOND
 from mariorl.game.stages import GAME
+from mariorl.levels import built
 from mariorl.nes import apu
 from mariorl.nes.canvas import RGB, canvases
 from mariorl.nes.console import power_on
@@ -52,7 +55,7 @@ class FastEmulator:
         self._canvases["drawing"] = drawing
         self._apu["standard"] = apu.PAL if level.rom == FIRST_GAME else apu.NTSC
         self.console, self._silence = consoles[0], SILENCES[level.rom]
-        self._machine = self.console, frames.cartridge(level.image), self._canvases[0]
+        self._machine = self.console, frames.cartridge(level), self._canvases[0]
         self.ram: Array = consoles["ram"][0]
         self.film: Film | None = None
         self._begin()
@@ -89,7 +92,7 @@ class BareFastEmulator(FastEmulator):
     """The first game from power-on, with no frame hidden and no write to RAM."""
 
     def __init__(self, drawing: bool) -> None:
-        super().__init__(power_on(np.array([frames.cartridge(GAME.image)]))[0], GAME, drawing)
+        super().__init__(power_on(frames.translated(GAME.image))[0], GAME, drawing)
 
     def _begin(self) -> None:
         self._canvases["latching"], self._canvases["latched_pixels"] = True, _BLACK
@@ -107,17 +110,27 @@ class BareFastEmulator(FastEmulator):
 def _observed_env_class() -> Any:
     """The package is imported on first use, since most commands never need it."""
     from gym_super_mario_bros.smb_env import SuperMarioBrosEnv
+    from nes_py import NESEnv
 
-    class ObservedEnv(SuperMarioBrosEnv):  # type: ignore[misc]
+    class OwnRom(NESEnv):  # type: ignore[misc]
+        """It stands between the package and nes-py, to hand that a level's own ROM."""
+
+        level: Level
+
+        def __init__(self, path: str, **options: Any) -> None:
+            with tempfile.TemporaryDirectory() as scratch, machine.utf8_paths():
+                if self.level.data:
+                    Path(path := f"{scratch}/level.nes").write_bytes(built.ines(self.level))
+                super().__init__(path, **options)
+
+    class ObservedEnv(SuperMarioBrosEnv, OwnRom):  # type: ignore[misc]
         """The package runs cutscenes inside `step`, and only these two methods see each frame."""
 
         def __init__(self, level: Level, on_frame: Callable[[], None]) -> None:
-            self._on_frame = on_frame
+            self.level, self._on_frame = level, on_frame
             world, number = divmod(level.place, STAGES_PER_WORLD)
-            with machine.utf8_paths():
-                super().__init__(
-                    lost_levels=level.rom != FIRST_GAME, target=(world + 1, number + 1)
-                )
+            is_lost = level.rom != FIRST_GAME and not level.data  # the package has no world 8 there
+            SuperMarioBrosEnv.__init__(self, lost_levels=is_lost, target=(world + 1, number + 1))
 
         def _frame_advance(self, action: int) -> None:
             super()._frame_advance(action)

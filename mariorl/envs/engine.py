@@ -1,7 +1,7 @@
 """The fast engine: it steps many games into buffers that its caller owns."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -14,8 +14,9 @@ from mariorl.config.recipe import VariedStarts
 from mariorl.envs import kernels, observations
 from mariorl.envs.episodes import NO_WAYPOINTS, Result, Start, StartTable, rules_of, true_starts
 from mariorl.game import frames, tiles
-from mariorl.nes.jit import records
-from mariorl.nes.state import RAM_BYTES, Array
+from mariorl.game.level import Level
+from mariorl.nes.jit import dtype_of, records
+from mariorl.nes.state import RAM_BYTES, Array, Cartridge
 
 
 class Buffers(NamedTuple):
@@ -42,6 +43,15 @@ class Buffers(NamedTuple):
         )
 
 
+def shelved(levels: Sequence[Level], images: list[bytes]) -> Array:
+    """`kernels.Shelved` records, whose cartridges are those of some iNES files."""
+    shelf: Array = records(kernels.Shelved, len(levels))
+    for place, level in zip(shelf, levels, strict=True):
+        place["cartridge"], place["has_data"] = images.index(level.image), bool(level.data)
+        place["data"][: len(level.data)] = np.frombuffer(level.data, np.uint8)
+    return shelf
+
+
 class Engine:
     """Many games on our own console. Python runs once a step, however many of them end."""
 
@@ -49,9 +59,9 @@ class Engine:
 
     def __init__(
         self, settings: GameSettings, games: int, waypoints: Array = NO_WAYPOINTS,
-        varied: VariedStarts | None = None,
+        varied: VariedStarts | None = None, levels: Sequence[Level] = (),
     ) -> None:  # fmt: skip
-        self.settings, self.levels = settings, settings.levels
+        self.settings, self.levels = settings, list(levels or settings.levels)
         self._buttons = np.array(settings.buttons)
         self._threads = min(machine.threads(), numba.config.NUMBA_NUM_THREADS, games)
         if self._threads > 1:  # a container may have far fewer cores than Numba counts
@@ -65,15 +75,25 @@ class Engine:
         """The time spent inside the kernel so far."""
 
     @cached_property
-    def _shelf(self) -> tuple[Array, Array]:
-        """The index of each level's cartridge, and the cartridges."""
-        images = list(dict.fromkeys(level.image for level in self.levels))
-        indices = [images.index(level.image) for level in self.levels]
-        return np.array(indices), np.array([frames.cartridge(image) for image in images])
+    def _shelf(self) -> Array:
+        return shelved(self.levels, self._images)
+
+    @cached_property
+    def _images(self) -> list[bytes]:
+        return list(dict.fromkeys(level.image for level in self.levels))
+
+    @cached_property
+    def _cartridges(self) -> Array:
+        own = np.concatenate([frames.translated(image).view(np.uint8) for image in self._images])
+        return np.tile(own, (self._threads, 1)).view(dtype_of(Cartridge))
 
     def __getstate__(self) -> dict[str, Any]:
         """A cartridge's machine code holds in one process only."""
-        return {key: value for key, value in vars(self).items() if key != "_shelf"}
+        return {key: value for key, value in vars(self).items() if key != "_cartridges"}
+
+    def shelve(self, index: int, level: Level) -> None:
+        """Put a level in the place of one that no game is playing. Its ROM must be in use."""
+        self._shelf[index], self.levels[index] = shelved([level], self._images)[0], level
 
     def ram(self) -> Array:
         """A copy of each game's 2 KB of RAM."""
@@ -83,8 +103,12 @@ class Engine:
         """A table with one start for each of some games."""
         choices, seeds = np.zeros((2, len(self.slots), 1), np.int64)
         for game, start in starts.items():
-            choices[game], seeds[game] = self.levels.index(start.level), start.seed
+            choices[game], seeds[game] = self._indices[start.level], start.seed
         return StartTable(self._true_starts, choices, seeds)
+
+    @cached_property
+    def _indices(self) -> dict[Level, int]:
+        return {level: index for index, level in enumerate(self.levels)}
 
     @cached_property
     def _true_starts(self) -> Array:
@@ -122,6 +146,9 @@ class Engine:
     def _play(self, orders: Array, starts: StartTable, out: kernels.Outputs) -> Any:
         """Run the kernel; returns the buttons that each game then holds."""
         kernel = kernels.step if self._threads > 1 else kernels.step_alone
-        world = *self._shelf, self._canvases, self._rules, self._waypoints
+        # Games on one ROM take their turns together, which keeps its code in the processor's cache.
+        levels = self.slots["game"]["episode"]["level"]
+        turns = self._shelf["cartridge"][levels].argsort(kind="stable")
+        world = self._shelf, self._cartridges, self._canvases, self._rules, self._waypoints, turns
         kernel(self.slots, orders, world, starts[:], out)
         return self.slots["game"]["episode"]["buttons"]

@@ -13,9 +13,9 @@ from mariorl.game import frames, rewards
 from mariorl.game.episode import REWARDS, Rules, Waypoint
 from mariorl.game.level import Level
 from mariorl.game.outcomes import OUTCOMES
-from mariorl.game.tapes import Tape
 from mariorl.nes.jit import records
 from mariorl.nes.state import Array
+from mariorl.tapes import Tape
 
 NO_WAYPOINTS = records(Waypoint, 0)
 
@@ -23,7 +23,8 @@ NO_WAYPOINTS = records(Waypoint, 0)
 def true_starts(levels: Sequence[Level]) -> Array:
     """A `Game` one frame short of each level's start."""
     games: Array = records(Game, len(levels))
-    games["console"], games["at_boot"] = [frames.boot(level) for level in levels], True
+    for game, level in zip(games, levels, strict=True):
+        game["console"], game["at_boot"] = frames.boot(level), True
     games["episode"]["level"] = range(len(levels))
     return games
 
@@ -130,10 +131,10 @@ def ending_info(
     level: Level, outcome: str, reward: float, steps: int, progress: int, true_start: bool = True
 ) -> dict[str, Any]:
     """What an ending is told by, with the keys that SB3's logger reads."""
-    place = {"progress": progress, "stage": level.name}
+    place, cleared = {"progress": progress, "stage": level.name}, outcome == "clear"
     return place | {
-        "episode": {"r": reward, "l": steps, **place}, "is_success": outcome == "clear",
-        "true_start": true_start, "outcome": outcome,
+        "episode": {"r": reward, "l": steps, "covered": level.covered(progress, cleared), **place},
+        "is_success": cleared, "true_start": true_start, "outcome": outcome,
     }  # fmt: skip
 
 

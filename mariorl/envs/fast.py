@@ -84,7 +84,7 @@ class FastVecEnv(VecEnv):
 
     def get_images(self) -> list[Array]:
         """Each game's screen in colour, one frame on."""
-        games, levels = self.engine.slots["game"], self.settings.levels
+        games, levels = self.engine.slots["game"], self.engine.levels
         return [
             FastEmulator(game["console"], levels[game["episode"]["level"]]).screen()
             for game in games

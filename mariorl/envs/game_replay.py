@@ -9,8 +9,8 @@ from mariorl.envs.replay import Frame
 from mariorl.game import playthrough, rom
 from mariorl.game import ram as at
 from mariorl.game.outcomes import OUTCOMES, UNFINISHED
-from mariorl.game.tapes import Tape
 from mariorl.nes.jit import records
+from mariorl.tapes import Tape
 
 BLANK_FRAMES = 50
 """Left out of a film, so that its first picture is the title and not a console that is starting."""

@@ -9,7 +9,8 @@ from mariorl.game import foveation, tiles
 from mariorl.game import rules as game_rules
 from mariorl.game.episode import Episode, Rules
 from mariorl.game.frames import advance
-from mariorl.game.outcomes import MAX_FRAMES, UNFINISHED
+from mariorl.game.level import DATA_END, DATA_START
+from mariorl.game.outcomes import MAX_FRAMES, STALL, UNFINISHED
 from mariorl.nes.console import run_frame
 from mariorl.nes.jit import copy, inline, kernel, parallel_kernel, subroutine
 from mariorl.nes.state import Array, Canvas, Cartridge, Console
@@ -63,9 +64,18 @@ class Step:
     totals: Totals
 
 
+class Shelved:
+    """A level as the engine keeps it."""
+
+    cartridge: int  # its index among the engine's
+    has_data: bool
+    data: Annotated[Array, np.uint8, DATA_END - DATA_START]
+
+
 type Machine = tuple[Cartridge, Canvas, Rules, Array]  # the array holds waypoints
-# The same as arrays, with a canvas for each thread, after the index of each level's cartridge.
-type World = tuple[Array, Array, Array, Array, Array]
+# `Shelved` levels, and then the same as arrays, with cartridges and a canvas for each thread.
+# Last are the games' indices, in the order in which they take their turns.
+type World = tuple[Array, Array, Array, Array, Array, Array]
 type Starts = tuple[Array, Array, Array]  # as in `episodes.StartTable`
 type Outputs = tuple[Array, Array, Array, Array]  # as in `engine.Buffers`
 
@@ -73,8 +83,11 @@ type Outputs = tuple[Array, Array, Array, Array]  # as in `engine.Buffers`
 @subroutine
 def _play_frame(game: Game, machine: Machine) -> float:
     cartridge, canvas, rules, waypoints = machine
-    advance(game.console, cartridge, canvas, game.episode.buttons)
-    return game_rules.after_frame(game.console.ram, game.episode, rules, waypoints)
+    goes_on = advance(game.console, cartridge, canvas, game.episode.buttons)
+    reward = game_rules.after_frame(game.console.ram, game.episode, rules, waypoints)
+    if not goes_on and game.episode.outcome == UNFINISHED:  # the ROM has locked up
+        game.episode.outcome = STALL
+    return reward
 
 
 @inline
@@ -155,19 +168,31 @@ def _play_step(slot: Slot, buttons: int, machine: Machine, step: Step, picture: 
 
 
 @subroutine
+def _insert(level: Shelved, cartridges: Array) -> int:
+    """A thread's own cartridges take each level's bytes in turn. Returns which has this one's."""
+    if level.has_data:
+        window, data = cartridges[level.cartridge].program[DATA_START:DATA_END], level.data
+        for offset in range(DATA_END - DATA_START):
+            window[offset] = data[offset]
+    return level.cartridge
+
+
+@subroutine
 def _step_share(
     thread: int, slots: Array, orders: Array, world: World, starts: Starts, out: Outputs
 ) -> None:
     """Step one thread's share of the games."""
-    roms, cartridges, canvases, rules, waypoints = world
+    levels, cartridges, canvases, rules, waypoints, turns = world
+    own = cartridges[thread]
     snapshots, choices, seeds = starts
     steps, grids, pictures, rams = out
-    for index in range(thread, len(slots), len(canvases)):
+    for turn in range(thread, len(slots), len(canvases)):
+        index = turns[turn]
         slot, order = slots[index], orders[index]
         if order == SKIP or not (slot.playing or order == RESTART):
             continue
         if order != RESTART:
-            cartridge = cartridges[roms[slot.game.episode.level]]
+            cartridge = own[_insert(levels[slot.game.episode.level], own)]
             machine = cartridge, canvases[thread], rules[0], waypoints
             _play_step(slot, order, machine, steps[index], pictures[index])
             for address in range(rams.shape[1]):
@@ -178,12 +203,8 @@ def _step_share(
             snapshot, seed = snapshots[choices[index, column]], seeds[index, column]
             # A game that goes round its row of starts must not repeat its luck.
             luck = seed + number // choices.shape[1] if choices.shape[1] > 1 else seed
-            machine = (
-                cartridges[roms[snapshot.episode.level]],
-                canvases[thread],
-                rules[0],
-                waypoints,
-            )
+            cartridge = own[_insert(levels[snapshot.episode.level], own)]
+            machine = cartridge, canvases[thread], rules[0], waypoints
             _start(slot, snapshot, luck, machine, pictures[index])
         step = steps[index]
         step.age, step.seen_level = slot.totals.steps, slot.game.episode.level
@@ -202,13 +223,13 @@ def step_alone(slots: Array, orders: Array, world: World, starts: Starts, out: O
 @parallel_kernel
 def step(slots: Array, orders: Array, world: World, starts: Starts, out: Outputs) -> None:
     """Carry out an order in each game, with a thread for each canvas."""
-    roms, cartridges, canvases, rules, waypoints = world
+    levels, cartridges, canvases, rules, waypoints, turns = world
     snapshots, choices, seeds = starts
     steps, grids, pictures, rams = out
     for thread in prange(len(canvases)):
         _step_share(
             np.int64(thread), slots, orders,  # type: ignore[arg-type]
-            (roms, cartridges, canvases, rules, waypoints),
+            (levels, cartridges, canvases, rules, waypoints, turns),
             (snapshots, choices, seeds), (steps, grids, pictures, rams),
         )  # fmt: skip
 

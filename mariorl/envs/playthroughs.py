@@ -21,7 +21,7 @@ from mariorl.envs.episodes import (
 from mariorl.envs.fast import FastVecEnv
 from mariorl.envs.kernels import SKIP, Outputs, make_picture
 from mariorl.envs.observations import STACK
-from mariorl.game import foveation, frames, playthrough, tiles
+from mariorl.game import foveation, frames, info, playthrough, tiles
 from mariorl.game import ram as at
 from mariorl.game import rules as game_rules
 from mariorl.game.actions import START
@@ -30,10 +30,10 @@ from mariorl.game.episode import Episode, Rules
 from mariorl.game.outcomes import MAX_GAME_FRAMES, OUTCOMES, UNFINISHED
 from mariorl.game.playthrough import Playthrough
 from mariorl.game.stages import GAME
-from mariorl.game.tapes import Tape
 from mariorl.nes.console import power_on, run_frame
 from mariorl.nes.jit import inline, kernel, records, subroutine
 from mariorl.nes.state import Array, Canvas, Cartridge, Console
+from mariorl.tapes import Tape
 
 _TITLE_FRAMES = 150  # before the idle frames, so that a film shows the title
 _FRAMES_PER_PRESS = 16  # of start
@@ -142,20 +142,20 @@ class Playthroughs(Engine):
         super().__init__(settings.model_copy(update={"patience": None}), games)
         self._canvases = observations.canvases_for(settings, games)
         self._canvases["latching"], self._canvases["drawing"] = True, settings.obs == "pixels"
-        self.levels, self._blank = (GAME,), self._canvases[0].copy()
+        self.levels, self._blank = [GAME], self._canvases[0].copy()
 
     def restart(self, which: Array, starts: StartTable, out: Buffers) -> None:
         for game in np.flatnonzero(which):
             self.slots[game], self._canvases[game] = records(Slot)[0], self._blank
             slot = self.slots[game]
-            slot["console"] = power_on(np.array([frames.cartridge(GAME.image)]))[0]
+            slot["console"] = power_on(frames.translated(GAME.image))[0]
             slot["playing"], slot["episode"]["random"] = True, starts.seeds[game, 0]
             idle_frames = game_rules.draw_idle_frames(slot["episode"], self._rules[0])
             slot["start_frame"] = _TITLE_FRAMES + idle_frames
         super().restart(which, starts, out)
 
     def _play(self, orders: Array, starts: StartTable, out: Outputs) -> Any:
-        machine = frames.cartridge(GAME.image), self._canvases, self._rules[0], NO_WAYPOINTS
+        machine = frames.cartridge(GAME), self._canvases, self._rules[0], NO_WAYPOINTS
         _step(self.slots, orders, *machine, out)
         return self.slots["episode"]["buttons"]
 
@@ -176,6 +176,10 @@ class PlaythroughVecEnv(FastVecEnv):
         self._out = Buffers.allocate(games, with_tiles=True)
         pixels = "pixels", np.uint8, (STACK, *self._ring.at(0).shape[1:])
         self._kind = np.dtype([("stage", int), ("tiles", np.int16, tiles.SIZE), pixels])
+
+    def infos(self) -> list[dict[str, Any]]:
+        slots = self.engine.slots
+        return info.of(slots["console"]["ram"], slots["episode"]["progress"])
 
     def _observations(self, games: Array | None = None) -> Array:
         games = np.arange(self.num_envs) if games is None else games

@@ -10,10 +10,10 @@ from mariorl.game import frames
 from mariorl.game import rules as game_rules
 from mariorl.game.episode import Episode
 from mariorl.game.outcomes import CLEAR, DEATH, OUTCOMES, TIMEOUT, UNFINISHED
-from mariorl.game.tapes import Tape
 from mariorl.nes.apu import SAMPLE_HZ
 from mariorl.nes.jit import records
 from mariorl.nes.state import Array
+from mariorl.tapes import Tape
 
 # A clear is filmed until the next stage loads. That never comes after 8-4, whose last message has
 # been shown by this limit. A death is filmed until Mario has fallen off the screen.

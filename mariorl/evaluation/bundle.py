@@ -27,7 +27,9 @@ def _rate(run: Run, stage: Level) -> float:
 
 def best(stage: Level, obs: str | None = None) -> Run:
     """The bundled agent with the highest clear rate on a stage. One from pixels plays any stage."""
-    found = (HOME.glob(f"{name}_{obs or '*'}") for name in (stage.name, "all"))
+    found = (
+        HOME.glob(f"{name}_{obs or '*'}") for name in (*[stage.name] * (not stage.data), "all")
+    )
     runs = [folder.find(path) for paths in found for path in sorted(paths)]
     if not runs:
         kind = f" from {obs}" if obs else ""

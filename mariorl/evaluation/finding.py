@@ -8,6 +8,7 @@ from mariorl.config import sources
 from mariorl.config.game import GameSettings, Protocol
 from mariorl.errors import InputError
 from mariorl.evaluation import bundle
+from mariorl.levels.selection import Selection
 from mariorl.networks.custom import Custom
 from mariorl.runs import folder
 from mariorl.runs.folder import Run
@@ -95,7 +96,7 @@ def team(source: Source, options: dict[str, Any]) -> tuple["Team", Protocol]:
     if _is_campaign(source) and not (which.get("pretrained") or which.get("obs")):
         runs = folder.by_stage(Path(source), levels)
     else:
-        runs = {level: run_of(source, stage=level.name, **which) for level in levels}
+        runs = {level: run_of(source, stage=Selection([level]), **which) for level in levels}
     opened = {run: load(run, which.get("checkpoint"), network=network) for run in {*runs.values()}}
     return {level: opened[run] for level, run in runs.items()}, protocol
 

@@ -13,6 +13,7 @@ from mariorl.evaluation import agents, referee, relay, runner, scores
 from mariorl.evaluation.agents import Agent, Team
 from mariorl.evaluation.players import MOST_GAMES
 from mariorl.game import stages
+from mariorl.levels.selection import Selection
 from mariorl.progress import Progress, ignore
 from mariorl.runs.folder import Run
 
@@ -62,7 +63,7 @@ class Measurement:
 
     def _lineage(self) -> dict[str, Any]:
         """That of the one agent, or with several, each one's under its name."""
-        each: dict[str, Any] = {
+        each: dict[str, dict[str, Any]] = {
             agent.name: agent.lineage.model_dump(mode="json")
             | {"weights": agent.weights, "total_steps": agent.step + agent.lineage.inherited_steps}
             for agent in self.team.values()
@@ -88,7 +89,7 @@ class Measurement:
         counted = [result for result in self.results if unseen[result.start.level] is kind]
         total = self._figures(counted, team.values()) | lineage
         total |= {"unseen": kind, "episodes_on_nespy": self.checked}
-        total["stage"] = stages.describe([level for level in team if unseen[level] is kind])
+        total["stage"] = str(Selection(level for level in team if unseen[level] is kind))
         return total | ({"stages": rows} if len(rows) > 1 else {})
 
 

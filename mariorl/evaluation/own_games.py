@@ -76,7 +76,7 @@ def find(model: Any, given: dict[str, Any]) -> tuple[GameSettings, Prepare, bool
         for key, value in (("obs", "tiles"), ("screen", "foveated"))
         if sees is not None and sees.shape == observations.space(sources.game({key: value})).shape
     }
-    settings = sources.game(inferred | own | given)
+    settings = sources.game(inferred | sources.with_levels(own, may_read=False) | given)
     wanted = observations.space(settings)
     normaliser = getattr(prepare, "__self__", None)
     if sees is not None and sees != (normaliser.observation_space if normaliser else wanted):

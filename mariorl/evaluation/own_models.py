@@ -13,7 +13,7 @@ from mariorl.evaluation.agents import Agent
 from mariorl.evaluation.own_games import Prepare
 from mariorl.evaluation.players import MOST_GAMES, Player
 from mariorl.nes.state import Array
-from mariorl.runs.lineage import Lineage
+from mariorl.runs.lineage import UNKNOWN, Lineage
 
 
 class _ActorCritic:
@@ -62,5 +62,5 @@ def agent(model: Any, given: dict[str, Any], deterministic: bool) -> Agent:
     if isinstance(model, PPO | A2C):
         player = _ActorCritic(model, prepare)
     name, step = f"your {type(model).__name__}", getattr(model, "num_timesteps", 0)
-    lineage = Lineage(stage=settings.stage if is_its_own else None, is_known=False)
+    lineage = Lineage(is_known=False).on(settings.stage) if is_its_own else UNKNOWN
     return Agent(name, settings, model, player, step, lineage)

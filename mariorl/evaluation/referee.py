@@ -12,8 +12,8 @@ from mariorl.envs.game_replay import GameReplay
 from mariorl.envs.replay import Replay
 from mariorl.errors import RunError
 from mariorl.game.stages import GAME
-from mariorl.game.tapes import Tape
 from mariorl.progress import log
+from mariorl.tapes import Tape
 
 GAME_FRAMES = 3000
 """How much of a playthrough is checked by default. The whole takes nes-py minutes."""

@@ -12,9 +12,9 @@ from mariorl.envs.replay import Frame, Replay
 from mariorl.game import frames
 from mariorl.game import ram as at
 from mariorl.game.level import Level
-from mariorl.game.tapes import Tape
 from mariorl.nes.canvas import RGB
 from mariorl.nes.state import SCREEN_HEIGHT, SCREEN_WIDTH, Array
+from mariorl.tapes import Tape
 
 _OPACITY = 0.5
 _LINGERING_FRAMES = 130  # after its tape, in which a ghost falls off the screen or down the pole
@@ -34,7 +34,7 @@ def leader_first(results: Iterable[Result]) -> list[Tape]:
 @cache
 def _pattern(level: Level, tile: int, attributes: int) -> Array:
     """A sprite's pixels, as entries of its palette. Those that are 0 are transparent."""
-    rows = frames.cartridge(level.image)["tile_rows"][tile * _SPRITE : (tile + 1) * _SPRITE]
+    rows = frames.translated(level.image)[0]["tile_rows"][tile * _SPRITE : (tile + 1) * _SPRITE]
     pixels: Array = rows.astype("<i8").view(np.uint8).reshape(_SPRITE, _SPRITE)
     return pixels[:: -1 if attributes & _FLIP_Y else 1, :: -1 if attributes & _FLIP_X else 1]
 

@@ -7,7 +7,7 @@ from mariorl.envs.replay import Replay
 from mariorl.envs.window import Window
 from mariorl.film import ghosts, overlay
 from mariorl.game.level import Level
-from mariorl.game.tapes import Tape
+from mariorl.tapes import Tape
 
 _ZOOM = 3
 

@@ -9,8 +9,8 @@ from PIL import Image
 from mariorl.envs.observations import STATUS_BAR_LINES
 from mariorl.envs.replay import Replay
 from mariorl.game import ram as at
-from mariorl.game.tapes import Tape
 from mariorl.nes.state import SCREEN_HEIGHT, SCREEN_WIDTH, Array
+from mariorl.tapes import Tape
 
 HEIGHT = SCREEN_HEIGHT - STATUS_BAR_LINES
 _WIDEST = 8192

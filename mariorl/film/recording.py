@@ -17,8 +17,8 @@ from mariorl.film import ghosts, overlay, video
 from mariorl.film.choices import RecordOptions
 from mariorl.film.video import reporting
 from mariorl.game.stages import GAME
-from mariorl.game.tapes import Tape
 from mariorl.progress import Progress
+from mariorl.tapes import Tape
 
 _PLAYTHROUGHS_AT_ONCE = 4
 
@@ -61,7 +61,7 @@ def record(
     filmed: list[Result] = []
 
     def keep(stem: str, tape: Tape, film: Iterable[Frame], zoom: int = 1) -> None:
-        with files.unused(folder, f"{tape.level.name}_{stem}", filming.suffix) as path:
+        with files.unused(folder, f"{tape.level.stem}_{stem}", filming.suffix) as path:
             video.write(path, reporting(film, tape, progress), zoom, filming.mute)
             tape.save(path.with_suffix(".json"))
         paths.append(path)

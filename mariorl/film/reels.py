@@ -13,11 +13,11 @@ from mariorl.evaluation.scores import Score
 from mariorl.film import ghosts, overlay, video
 from mariorl.film.choices import RecordOptions
 from mariorl.game.level import Level
-from mariorl.game.tapes import Tape
 from mariorl.networks.custom import Custom
 from mariorl.progress import Progress
 from mariorl.runs import checkpoints
 from mariorl.runs.folder import Run
+from mariorl.tapes import Tape
 
 GHOSTS, SCENES, SECONDS = 20, 6, 88
 _LAST_SCENE_SHARE = 0.4  # of the time, for the best weights, at the game's speed if that fits
@@ -89,6 +89,6 @@ def record(
             for frame in overlay.captioned(shown, filming.zoom, caption):
                 yield replace(frame, chapter=scene.caption)
 
-    with files.unused(folder, f"{level.name}_reel", filming.suffix) as path:
+    with files.unused(folder, f"{level.stem}_reel", filming.suffix) as path:
         video.write(path, frames(), mute=filming.mute)
     return path

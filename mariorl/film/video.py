@@ -14,9 +14,9 @@ import imageio_ffmpeg
 from mariorl import files
 from mariorl.envs.replay import Frame
 from mariorl.errors import RunError
-from mariorl.game.tapes import Tape
 from mariorl.nes.apu import SAMPLE_HZ
 from mariorl.progress import Progress
+from mariorl.tapes import Tape
 
 SUFFIXES = (".mp4", ".gif")
 _GIF_RATE = 25  # every second frame, which halves the file

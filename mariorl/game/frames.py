@@ -1,6 +1,6 @@
 """What gym-super-mario-bros does around the console, so that ours stays equal to it."""
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -8,11 +8,11 @@ import numpy as np
 from mariorl.game import areas
 from mariorl.game import ram as at
 from mariorl.game.actions import START
-from mariorl.game.level import Level
+from mariorl.game.level import DATA_END, DATA_START, Level
 from mariorl.nes import cartridge as ines
 from mariorl.nes.canvas import canvases
 from mariorl.nes.console import power_on, run_frame
-from mariorl.nes.jit import inline, kernel
+from mariorl.nes.jit import copy, inline, kernel, records
 from mariorl.nes.state import Array, Canvas, Cartridge, Console
 
 # Far longer than any cutscene; it keeps a crashed game from hanging its thread.
@@ -35,13 +35,14 @@ def hides_next_frame(ram: Array, hidden: int) -> bool:
 
 
 @inline
-def advance(console: Console, cartridge: Cartridge, canvas: Canvas, buttons: int) -> None:
-    """One `step` of gym-super-mario-bros: a frame, then any cutscene that it starts."""
+def advance(console: Console, cartridge: Cartridge, canvas: Canvas, buttons: int) -> bool:
+    """One `step` of gym-super-mario-bros: a frame, then any cutscene. False if that never ends."""
     run_frame(console, cartridge, canvas, buttons)
     hidden = 0
     while hides_next_frame(console.ram, hidden):
         run_frame(console, cartridge, canvas, 0)
         hidden += 1
+    return hidden < MAX_HIDDEN_FRAMES
 
 
 @kernel
@@ -50,50 +51,70 @@ def press(console: Console, cartridge: Cartridge, canvas: Canvas, buttons: int) 
     run_frame(console, cartridge, canvas, buttons)
 
 
+@cache
+def translated(image: bytes) -> Any:
+    """A one-element array with an iNES file's `Cartridge`, which is translated on first use."""
+    return ines.load(image)
+
+
+@lru_cache(maxsize=8)
+def cartridge(level: Level) -> Any:
+    """A `Cartridge` that holds a level."""
+    shared = translated(level.image)
+    if not level.data:
+        return shared[0]
+    own = shared.view(np.uint8).copy().view(shared.dtype)
+    own["program"][0, DATA_START:DATA_END] = np.frombuffer(level.data, np.uint8)
+    return own[0]
+
+
 @kernel
-def _clock(ram: Array) -> int:
-    return at.clock(ram)
+def _boot(
+    console: Console,
+    cartridge: Cartridge,
+    canvas: Canvas,
+    place: tuple[int, int, int],
+    start: Console,
+) -> None:
+    ram = console.ram
+    run_frame(console, cartridge, canvas, START)
+    run_frame(console, cartridge, canvas, 0)
+    while at.clock(ram) == 0:
+        run_frame(console, cartridge, canvas, START)
+        ram[at.WORLD], ram[at.STAGE], ram[at.AREA_IN_WORLD] = place
+        run_frame(console, cartridge, canvas, 0)
+        ram[at.INTRO_TIMER] = 0
+    before = at.clock(ram)
+    while at.clock(ram) >= before:
+        before = at.clock(ram)
+        run_frame(console, cartridge, canvas, START)
+        copy(start, console)
+        run_frame(console, cartridge, canvas, 0)
 
 
-@cache
-def cartridge(image: bytes) -> Any:
-    """The `Cartridge` of an iNES file, which is translated on first use."""
-    return ines.load(image)[0]
-
-
-@cache
+@lru_cache(maxsize=2048)
 def boot(level: Level) -> Any:
     """A console one frame short of the level's start, so that the start itself can be drawn.
 
     It presses start until the level has loaded and the clock has ticked once.
     """
-    consoles = power_on(np.array([cartridge(level.image)]))
-    machine, ram = (consoles[0], cartridge(level.image), canvases()[0]), consoles["ram"][0]
-    press(*machine, START)
-    press(*machine, 0)
-    while _clock(ram) == 0:
-        press(*machine, START)
-        ram[at.WORLD], ram[at.STAGE] = divmod(level.place, areas.STAGES_PER_WORLD)
-        ram[at.AREA_IN_WORLD] = areas.area_in_world(level.rom, level.place)
-        press(*machine, 0)
-        ram[at.INTRO_TIMER] = 0
-    while True:
-        before = _clock(ram)
-        press(*machine, START)
-        start = consoles.copy()
-        press(*machine, 0)
-        if _clock(ram) < before:
-            return start[0]
+    console, start = power_on(translated(level.image))[0], records(Console)[0]
+    place = (
+        *divmod(level.place, areas.STAGES_PER_WORLD),
+        areas.area_in_world(level.rom, level.place),
+    )
+    _boot(console, cartridge(level), records(Canvas)[0], place, start)
+    return start
 
 
-@cache
+@lru_cache(maxsize=64)
 def boot_halfway(level: Level) -> Any:
     """A console as Mario gets control again, after losing a life at the far end of the stage.
 
     The game itself picks the place: its halfway point, or the start in a stage that has none.
     """
     consoles = np.array([boot(level)])
-    machine, ram = (consoles[0], cartridge(level.image), canvases()[0]), consoles["ram"][0]
+    machine, ram = (consoles[0], cartridge(level), canvases()[0]), consoles["ram"][0]
     ram[at.SCREEN_PAGE], ram[at.ROUTINE] = _PAST_ANY_HALFWAY_PAGE, at.DEAD
     while ram[at.ROUTINE] != at.IN_CONTROL:
         press(*machine, 0)

@@ -40,6 +40,7 @@ GRAVITY, FALLING_GRAVITY = 0x709, 0x70A  # they differ only while A keeps a jump
 CROUCHING = 0x714
 SCREEN_PAGE, SCREEN_LOW = 0x71A, 0x71C
 MAZE_CHECK_AHEAD = 0x745
+FREEZE_TIMER = 0x747  # while it runs, as when Mario grows, nothing else moves
 AREA_TYPE, AREA_NUMBER = 0x74E, 0x74F
 PIPE_AREA, PIPE_PAGE = 0x750, 0x751  # where the next pipe leads
 IS_SMALL, SIZE = 0x754, 0x756
@@ -57,7 +58,7 @@ SCORE, SCORE_DIGITS = 0x7DE, 6
 COINS_SHOWN, COIN_DIGITS = 0x7ED, 2
 CLOCK, CLOCK_DIGITS = 0x7F8, 3
 
-STANDING, CLIMBING = 0, 3  # values of Mario's STATE
+STANDING, FALLING, CLIMBING = 0, 2, 3  # values of Mario's STATE
 DEAD, LAST_CUTSCENE, IN_CONTROL, DYING = 6, 7, 8, 11  # values of ROUTINE
 TITLE, IN_GAME, VICTORY, GAME_OVER = range(4)  # values of MODE
 SHOWING_CARD, PLAYING = 1, 3  # values of TASK in the game

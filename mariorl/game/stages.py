@@ -52,7 +52,7 @@ def parse_one(text: str) -> Level:
     if not match:
         raise InputError(
             f"unknown stage {quoted(text)}: write WORLD-STAGE from 1-1 to 8-4, "
-            "or from L1-1 to L4-4 for The Lost Levels"
+            "L1-1 to L4-4 for The Lost Levels, G0 for a generated level, or a level's file"
         )
     if (stage := f"{match[1].upper()}{match[2]}-{match[3]}") not in _BY_NAME:
         raise InputError(

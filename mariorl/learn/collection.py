@@ -1,6 +1,6 @@
 """Playing a rollout into its storage. On the fast engine, no game or episode costs any Python."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from time import perf_counter
 from typing import Any, overload
 
@@ -66,6 +66,11 @@ class Collector:
         self._stubborn = Stubbornness(settings, self.slots) if len(self.slots) else None
         self.acting_seconds = 0.0
         """The time spent in the learner's network so far."""
+
+    def shelve(self, levels: Mapping[int, Level]) -> None:
+        """Replace some of the engine's levels."""
+        for index, level in levels.items():
+            self._env.engine.shelve(index, level)
 
     def play(
         self, learner: Learner, starts: StartTable, dropped: Array, rollouts: Rollouts

@@ -11,8 +11,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from mariorl.game.level import Level
-
 if TYPE_CHECKING:
     from stable_baselines3.common.base_class import BaseAlgorithm
 
@@ -27,13 +25,21 @@ class Ended(NamedTuple):
     progress: int
     steps: int
     reward: float
+    covered: float = 0.0
 
 
 def of(model: "BaseAlgorithm") -> list[Ended]:
     """The episodes in a model's buffers, oldest first."""
     pairs = zip(model.ep_info_buffer or (), model.ep_success_buffer or (), strict=True)
     return [
-        Ended(info["stage"], bool(cleared), int(info["progress"]), int(info["l"]), float(info["r"]))
+        Ended(
+            info["stage"],
+            bool(cleared),
+            int(info["progress"]),
+            int(info["l"]),
+            float(info["r"]),
+            info["covered"],
+        )
         for info, cleared in pairs
     ]
 
@@ -47,22 +53,20 @@ def restore(model: "BaseAlgorithm", episodes: Sequence[Ended]) -> None:
     """Fill a model's buffers."""
     infos = (
         {"stage": each.stage, "progress": each.progress, "l": each.steps, "r": each.reward}
+        | {"covered": max(each.covered, each.cleared)}
         for each in episodes
     )
     model.ep_info_buffer = deque(infos, EPISODES)
     model.ep_success_buffer = deque((each.cleared for each in episodes), EPISODES)
 
 
-def means(episodes: Sequence[Ended], levels: Sequence[Level]) -> dict[str, float]:
+def means(episodes: Sequence[Ended]) -> dict[str, float]:
     """The episodes as columns of the log, or nothing if none has ended."""
-    named = {level.name: level for level in levels}
-    if not (episodes := [each for each in episodes if each.stage in named]):
+    if not episodes:
         return {}
     return {
         "clear_rate": fmean(each.cleared for each in episodes),
         "mean_reward": fmean(each.reward for each in episodes),
         "mean_progress": fmean(each.progress for each in episodes),
-        "mean_covered": fmean(
-            named[each.stage].covered(each.progress, each.cleared) for each in episodes
-        ),
+        "mean_covered": fmean(each.covered for each in episodes),
     }

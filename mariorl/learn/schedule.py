@@ -21,7 +21,8 @@ class Schedule:
     def advance(self, step: int, spent: float, clears: Iterable[bool]) -> None:
         """Move on, with the budget, or with PPO's success in the last training episodes."""
         settings, mastery = self._settings, sum(list(clears)[-_MASTERY_EPISODES:])
-        earned = 0 if settings.frozen_teachers else _MASTERY_ANNEALS * (mastery / _MASTERY_EPISODES)
+        can_master = not (settings.frozen_teachers or settings.is_endless)
+        earned = _MASTERY_ANNEALS * (mastery / _MASTERY_EPISODES) if can_master else 0
         self.turn, self.spent = step // (settings.n_envs * settings.n_steps), spent
         self.present = max(spent, earned)
         self.annealed = max(self.annealed, self.present)

@@ -128,6 +128,7 @@ def address_of(function: Any) -> int:
     return address
 
 
+@once
 def dtype_of(hint: Any) -> np.dtype[Any]:
     """The storage of an annotation. A class becomes a record, which kernels use as that class.
 

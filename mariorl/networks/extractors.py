@@ -34,6 +34,36 @@ class TileNet(BaseFeaturesExtractor):
         return features
 
 
+class TileConvNet(BaseFeaturesExtractor):
+    """A small CNN over the main grids: 3x3, then 2x2 at stride 2, then two linear layers.
+
+    What it learns of a shape in one place holds in every other, so it transfers better to new
+    levels than `TileNet` does. The rest of the observation goes straight to the first linear layer.
+    """
+
+    def __init__(
+        self, space: spaces.Box, one: int, grids: tuple[int, int, int], width: int = 256
+    ) -> None:
+        super().__init__(space, width)
+        channels, rows, columns = self.grids = grids
+        self.scale, self.cells = 1 / one, channels * rows * columns
+        inputs = 32 * (rows // 2 - 1) * (columns // 2 - 1) + space.shape[0] - self.cells
+        self.first, self.second = nn.Conv2d(channels, 16, 3), nn.Conv2d(16, 32, 2, 2)
+        self.layers = nn.Sequential(
+            nn.Linear(inputs, width), nn.LayerNorm(width), nn.ReLU(),
+            nn.Linear(width, width), nn.ReLU(),
+        )  # fmt: skip
+
+    def forward(self, observations: Tensor) -> Tensor:
+        kind, grids = _compute_type(observations), observations[:, : self.cells]
+        maps = grids.unflatten(1, self.grids).to(kind, memory_format=torch.channels_last)
+        maps = nn.functional.conv2d(maps, self.first.weight * self.scale, self.first.bias).relu_()
+        maps = self.second(maps).relu_().permute(0, 2, 3, 1).flatten(1)
+        rest = observations[:, self.cells :].to(kind) * self.scale
+        features: Tensor = self.layers(torch.cat((maps, rest), dim=1))
+        return features
+
+
 class PixelNet(BaseFeaturesExtractor):
     """A small CNN: 8x8 stride 4, 4x4 stride 2, then two linear layers.
 

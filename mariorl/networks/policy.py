@@ -81,10 +81,13 @@ def clone(policy: Policy) -> Policy:
 def arguments(settings: Settings, custom: Custom = BUILT_IN) -> dict[str, Any]:
     """SB3's `policy_kwargs`, naming only what an export can carry."""
     extractor: type = _PIXEL_NETWORKS.get(settings.network, extractors.PixelNet)
-    options = {}
+    options: dict[str, Any] = {}
     if settings.network == "custom":
         custom.check_network(settings.network)
         extractor = cast(type, custom.network)
+    elif settings.network == "conv":
+        grids = len(tiles.CHANNELS), tiles.ROWS, tiles.COLUMNS
+        extractor, options = extractors.TileConvNet, {"one": tiles.ONE, "grids": grids}
     elif settings.obs == "tiles":
         extractor, options = extractors.TileNet, {"one": tiles.ONE}
     elif settings.screen == "foveated" and settings.network == "default":

@@ -1,7 +1,5 @@
 """One table for several runs: a row for each set of settings, with its seeds side by side."""
 
-import csv
-import io
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
@@ -19,7 +17,6 @@ from mariorl.report.history import History
 from mariorl.report.published import Measurements, Published
 
 _PLAIN_COLUMNS = ("episodes", "episodes_on_nespy", "stage", "unseen", "total_steps")
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 type Figures = Mapping[str, Sequence[Published]]
 """By the name of the run: one for each kind of stage that it played, seen or unseen."""
@@ -109,13 +106,6 @@ def rows(histories: list[History], figures: Figures) -> list[dict[str, Any]]:
     return table
 
 
-def _cell(value: Any) -> Any:
-    """A spreadsheet would run a text that starts like a formula, unless a quote comes first."""
-    if isinstance(value, str):
-        return f"'{value}" if value.lstrip(" ").startswith(_FORMULA_STARTS) else value
-    return f"{value:.10g}" if isinstance(value, float) else value
-
-
 def save_csv(path: Path, table: list[dict[str, Any]]) -> None:
     """Write the table with a column for each differing setting and for each seed."""
     seeds = sorted({seed for row in table for seed in row["seed_rates"]}, key=int)
@@ -130,6 +120,4 @@ def save_csv(path: Path, table: list[dict[str, Any]]) -> None:
             **row["settings"],
             **{f"seed_{seed}": row["seed_rates"].get(seed) for seed in seeds},
         })  # fmt: skip
-    writer = csv.writer(text := io.StringIO())
-    writer.writerows([list(flat[0]), *([_cell(value) for value in row.values()] for row in flat)])
-    files.write(path, text.getvalue().encode("utf-8-sig"))  # the mark tells Excel that it is UTF-8
+    files.write_table(path, flat)

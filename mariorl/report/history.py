@@ -7,16 +7,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from mariorl import tapes
 from mariorl.config.settings import Settings
 from mariorl.errors import InputError
-from mariorl.game import tapes
 from mariorl.game.level import Level
-from mariorl.game.tapes import Tape
 from mariorl.runs import checkpoints, tables
 from mariorl.runs.checkpoints import Reached, TrainState
 from mariorl.runs.folder import AgentFile, Run
 from mariorl.runs.lineage import Lineage
 from mariorl.runs.tables import Row
+from mariorl.tapes import Tape
 
 _FACTS_IN_A_LABEL = 3
 

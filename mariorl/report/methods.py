@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from mariorl.config.settings import Settings
 from mariorl.envs.observations import STACK, side
-from mariorl.game import stages
+from mariorl.levels import selection
+from mariorl.levels.selection import ENDLESS
 from mariorl.report import history
 from mariorl.runs.lineage import Ancestor, Lineage, Training
 
@@ -20,6 +21,7 @@ _AIDS = {
     "frozen_teachers": "finished teachers that read RAM",
     "practice": "a start-state curriculum, which starts most episodes from saved states near its "
     "failures or along that route",
+    "retries": "retries from saved states shortly before its failures",
     "imitation": "behaviour cloning of the route where it was stuck",
     "varied_starts": "starts whose hidden state was drawn at random by writing to RAM",
     "big_starts": "some starts with a big Mario",
@@ -72,13 +74,14 @@ def _ancestry(lineage: Lineage, steps: int) -> Iterator[str]:
         alike.setdefault((own, each.is_bundled, each.aids, each.code), []).append(each)
     for first, *others in alike.values():
         names = history.listed([each.name for each in (first, *others)])
-        levels = {level for each in (first, *others) for level in each.levels}
+        keys = {key for each in (first, *others) for key in each.levels}
+        where = f"{len(keys)} stages" if others else _stages(first.stage)
         helps = "; ".join(filter(None, (_aids(first), *_code(first))))
         role = "the weights" if first.role == "init" else "the teaching"
         taken = sum(each.steps for each in (first, *others))
         yield (
             f"It descends from {role} of {'the bundled ' * first.is_bundled}{names}, trained for "
-            f"{taken:,} steps on {_stages(stages.describe(levels))}, with {helps or 'no aid'}."
+            f"{taken:,} steps on {where}, with {helps or 'no aid'}."
         )
     if lineage.ancestors:
         yield f"With its ancestors, it had {steps + lineage.inherited_steps:,} steps in all."
@@ -90,7 +93,8 @@ def _ancestry(lineage: Lineage, steps: int) -> Iterator[str]:
 
 
 def _stages(stage: str) -> str:
-    return "all 32 stages" if stage == "all" else stage
+    names = {"all": "all 32 stages", ENDLESS: "generated levels"}
+    return names.get(stage, selection.brief(stage))
 
 
 def paragraph(settings: Settings, lineage: Lineage, steps: int) -> str:

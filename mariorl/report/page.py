@@ -17,10 +17,10 @@ from mariorl.evaluation.measuring import Measurement
 from mariorl.evaluation.scores import Score
 from mariorl.film import panorama, video
 from mariorl.game.level import Level
-from mariorl.game.tapes import Tape
 from mariorl.report import comparison, curves, findings, history, methods, published
 from mariorl.report.history import History
 from mariorl.report.published import Published
+from mariorl.tapes import Tape
 
 MOST_DETAILED = 4  # runs, or stages of one run, that get a map and a video
 MOST_PLAYED = 8  # runs that are measured for the report if they have no result.json

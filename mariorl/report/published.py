@@ -22,6 +22,7 @@ from mariorl.runs.folder import RESULT, Run
 
 EPISODES = 100  # in all, shared between a run's stages
 _MIN_EPISODES_PER_STAGE = 10
+_MOST_PLAYED = 480
 _MOST_REPLAYED = 1000  # episodes of a `result.json`; more would keep the reader waiting
 
 
@@ -67,7 +68,13 @@ def stored(run: Run) -> Published | None:
 
 def episodes_of_each(levels: Sequence[Level]) -> int:
     """Each level's share of a report's episodes."""
-    return EPISODES if len(levels) == 1 else max(EPISODES // len(levels), _MIN_EPISODES_PER_STAGE)
+    return (
+        EPISODES
+        if len(levels) == 1
+        else max(
+            EPISODES // len(levels), min(_MIN_EPISODES_PER_STAGE, _MOST_PLAYED // len(levels)), 1
+        )
+    )
 
 
 def played(run: Run) -> Published | None:

@@ -3,6 +3,7 @@
 It knows nothing of any one stage. A route is the result of search, and is no policy's play.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -13,15 +14,17 @@ from mariorl.errors import RunError
 from mariorl.game.actions import DOWN, RIGHT, B
 from mariorl.game.level import Level
 from mariorl.game.outcomes import CLEAR, UNFINISHED
-from mariorl.game.tapes import Tape
 from mariorl.nes.state import Array
 from mariorl.routes import route
 from mariorl.routes.tracer import Tracer
+from mariorl.tapes import Tape
 
 _SEARCHES, _MAX_STEPS = 10, 1_000_000  # one that is stuck starts afresh
 PATIENCE = 400  # no route waits longer than this for progress, so none trips a cut-off
 _FRAMES_PER_STEP = 4
 _TRIES, _STEPS = 32, 24  # in a round
+_ATTEMPT_SHARES = 0.15, 0.25, 0.2, 0.4
+_WAIT_FRAMES = 32  # every other search tells apart visits to a place that are this long apart
 _REPEAT = 0.75
 _FRONTIER_PIXELS = 40  # a place this far behind the leader is chosen 1/e as often
 
@@ -35,8 +38,15 @@ class _Place:
 class _Search:
     """An archive of the quickest known way to each place where Mario has footing."""
 
-    def __init__(self, tracer: Tracer, start: Any, buttons: tuple[int, ...], haste: float) -> None:
-        self._tracer, self._haste = tracer, haste
+    def __init__(
+        self,
+        tracer: Tracer,
+        start: Any,
+        buttons: tuple[int, ...],
+        haste: float,
+        waits: bool = False,
+    ) -> None:
+        self._tracer, self._haste, self._waits = tracer, haste, waits
         self._buttons = np.array(buttons, np.uint8)
         liking = np.array(
             [1 + 2 * (b == DOWN) + 2 * bool(b & RIGHT) * (1 + bool(b & B)) for b in buttons]
@@ -71,6 +81,8 @@ class _Search:
         starts = np.array([origin.game for origin in origins])
         trails = self._tracer.trails(starts, rows, _FRAMES_PER_STEP)
         episodes, cells = trails["episode"], route.cells(trails)
+        if self._waits:  # or the first to arrive, who is too early for the lift, would be kept
+            cells ^= (episodes["frames_waited"] // _WAIT_FRAMES).astype(np.int64) << 57
         frames, progress = episodes["frames"].tolist(), episodes["progress"].tolist()
 
         def way_to(row: int, step: int) -> bytes:
@@ -95,6 +107,25 @@ class _Search:
             self._scores[index] = progress[row][step] - self._haste * frames[row][step]
         return None
 
+    def furthest(self) -> tuple[float, bytes]:
+        """The score of the best place so far, and the way to it."""
+        return max(self._scores), self._places[int(np.argmax(self._scores))].buttons
+
+
+def attempt(level: Level, buttons: tuple[int, ...], seed: int, steps: int) -> tuple[Tape, bool]:
+    """The first clear within so many steps, or else the furthest way, and which it is."""
+    random, tracer = np.random.default_rng(seed), Tracer(level, PATIENCE)
+    furthest = -1.0, b""
+    for number, share in enumerate(
+        _ATTEMPT_SHARES
+    ):  # a search that is stuck does better to start afresh
+        search = _Search(tracer, tracer.start(), buttons, haste=0.0, waits=number % 2 == 1)
+        for _ in range(math.ceil(share * steps / (_TRIES * _STEPS))):
+            if found := search.round(random, breadth=0.4):
+                return Tape(level, found, "search"), True
+        furthest = max(furthest, search.furthest())
+    return Tape(level, furthest[1], "search"), False
+
 
 def explore(
     level: Level, buttons: tuple[int, ...], seed: int, keep_going: Callable[[], bool] = lambda: True
@@ -111,7 +142,7 @@ def explore(
         return None
 
     tracer = Tracer(level, PATIENCE)
-    searches = (_Search(tracer, tracer.start(), buttons, haste=0.0) for _ in range(_SEARCHES))
+    searches = (_Search(tracer, tracer.start(), buttons, 0.0, n % 2 == 1) for n in range(_SEARCHES))
     first = next(filter(None, (run(search, _MAX_STEPS, breadth=0.4) for search in searches)), None)
     if first is None:
         if keep_going():

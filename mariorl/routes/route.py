@@ -10,10 +10,10 @@ from mariorl.game import ram as at
 from mariorl.game.episode import Episode, Waypoint
 from mariorl.game.level import Level
 from mariorl.game.outcomes import UNFINISHED
-from mariorl.game.tapes import Tape
 from mariorl.nes.jit import records
 from mariorl.nes.state import SCREEN_HEIGHT, Array
 from mariorl.routes.tracer import Tracer
+from mariorl.tapes import Tape
 
 CELL = 16
 SNAPSHOT_FRAMES = 4

@@ -24,7 +24,7 @@ class Tracer:
     """Plays rows of buttons in a level, one byte a frame, with nothing sticking or drawn."""
 
     def __init__(self, level: Level, patience: int | None, waypoints: Array = NO_WAYPOINTS) -> None:
-        self._level, self._cartridge = level, frames.cartridge(level.image)
+        self._level, self._cartridge = level, frames.cartridge(level)
         self._rules = rules_of(GameSettings(patience=patience))
         self._waypoints = waypoints
         self._canvases = canvases(machine.threads())

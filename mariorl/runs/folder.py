@@ -105,7 +105,7 @@ class Run:
         return found.trained(self.settings(), (), None)
 
     def _values(self) -> tuple[Path, dict[str, Any]]:
-        return (file := self.file("config.toml")), sources.read(file)
+        return (file := self.file("config.toml")), sources.read(file, may_read=False)
 
     def settings(self) -> Settings:
         """The run's settings, checked as if they had been typed."""
@@ -118,7 +118,7 @@ class Run:
     def result(self) -> dict[str, Any] | None:
         """The published evaluation that a campaign made of the finished run, if it has one."""
         path = self.file(RESULT)
-        return files.read_json(path, "result", sources.MAX_BYTES) if path.exists() else None
+        return files.read_json(path, "result", _MAX_FACTS_BYTES) if path.exists() else None
 
     def describe(self, settings: Settings, device: str, lineage: Lineage) -> None:
         """Write the settings, and then the file that makes this folder a run."""
@@ -201,7 +201,7 @@ class AgentFile(Run):
         return facts
 
     def _values(self) -> tuple[Path, dict[str, Any]]:
-        return self.path, self.facts()["config"]
+        return self.path, sources.with_levels(self.facts()["config"], may_read=False)
 
 
 def fresh(stage: str) -> Run:

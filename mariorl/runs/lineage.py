@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field
 
-from mariorl.config.fields import ADJUSTABLE, INCIDENTAL, Stages
+from mariorl.config.fields import ADJUSTABLE, INCIDENTAL
 from mariorl.config.settings import Settings
-from mariorl.game import stages
 from mariorl.game.level import Level
+from mariorl.levels import selection
 
 _BUDGET = {"steps", "minutes", "target"}  # a run that is extended is still the same experiment
 
@@ -24,17 +24,14 @@ class Code(BaseModel, frozen=True):
 class Training(BaseModel, frozen=True):
     """What one run trained on, and with what, at any time since it began."""
 
-    stage: Stages | None = None
+    stage: str = ""
+    levels: tuple[int, ...] = ()
+    """Their keys. That of a text level is a hash of its bytes, whatever it is called."""
     aids: tuple[str, ...] = ()
     code: tuple[Code, ...] = ()
     earlier_settings: tuple[str, ...] = ()
     """Those that a resume changed, as `key=value`."""
     is_bundled: bool = False
-
-    @property
-    def levels(self) -> tuple[Level, ...]:
-        """The stages, one by one."""
-        return stages.parse(self.stage) if self.stage else ()
 
 
 class Ancestor(Training, frozen=True):
@@ -55,7 +52,7 @@ def aids_of(settings: Settings) -> tuple[str, ...]:
 
     own = "teacher", "frozen_teachers", "route", "varied_starts", "big_starts", "average"
     used = {key: is_on(key) for key in own} | {
-        "practice": is_on("practice", "final_practice"),
+        "practice" if settings.route else "retries": is_on("practice", "final_practice"),
         "imitation": is_on("imitation_weight"),
         "stubbornness": is_on("stubborn_games", "pushing_penalty"),
         "muon": settings.optimizer == "muon",
@@ -79,7 +76,13 @@ class Lineage(Training, frozen=True):
         )
         added = {"aids": aids_of(settings), "code": code, "earlier_settings": changed}
         merged = {k: tuple(dict.fromkeys((*getattr(self, k), *new))) for k, new in added.items()}
-        return self.model_copy(update=merged | {"stage": settings.stage})
+        return self.model_copy(update=merged).on(settings.stage)
+
+    def on(self, stage: str) -> Self:
+        """With the stages that it trains on. The endless supply holds none that can be named."""
+        levels = () if stage == selection.ENDLESS else selection.select(stage).levels
+        keys = tuple(level.key for level in levels)
+        return self.model_copy(update={"stage": selection.brief(str(stage)), "levels": keys})
 
     def adopting(self, parent: "Lineage", **facts: Any) -> Self:
         """With a parent and all of its ancestors. The `facts` are the rest of an `Ancestor`."""
@@ -92,8 +95,13 @@ class Lineage(Training, frozen=True):
 
     def is_unseen(self, level: Level) -> bool | None:
         """Whether neither the run nor any ancestor trained on a level, or None if unknown."""
-        if any(level in each.levels for each in (self, *self.ancestors)):
+        runs = self, *self.ancestors
+        if any(level.key in each.levels for each in runs):
             return False
+        if selection.may_be_supplied(level) and any(
+            each.stage == selection.ENDLESS for each in runs
+        ):
+            return None
         return True if self.is_known else None
 
     @property

@@ -22,13 +22,16 @@ from mariorl.envs.episodes import RandomStarts
 from mariorl.envs.factory import make_vec_env
 from mariorl.envs.fast import FastVecEnv
 from mariorl.evaluation import bundle
+from mariorl.game import frames
 from mariorl.learn import hardware
+from mariorl.levels import built
+from mariorl.levels.selection import FIRST_SUPPLIED
 from mariorl.routes import explorer
 from mariorl.runs import checkpoints
 from mariorl.training import loop
 from mariorl.training.parts import Parts
 
-_GAMES = 64
+_GAMES, _ACTIONS = 64, 7
 _TURNS = 4  # the engines take turns, so that a busy moment slows all of them
 _STOCK = {"n_steps": 128, "batch_size": 256, "n_epochs": 4}
 
@@ -36,17 +39,32 @@ type Phases = Mapping[str, Callable[[], object]]
 type Timing = dict[str, Any]
 
 
-def _fast_stepper(obs: str, random: np.random.Generator) -> Callable[[], int]:
-    game = sources.game({"obs": obs})
-    engine, starts = Engine(game, _GAMES), Curriculum(game.levels, _GAMES, 0).lay_out()
-    out = Buffers.allocate(_GAMES, obs == "tiles", observations.side(game) * (obs == "pixels"))
-    engine.restart(np.ones(_GAMES, bool), starts, out)
+def _fast_stepper(
+    obs: str, random: np.random.Generator, stage: str = "1-1", games: int = _GAMES
+) -> Callable[[], int]:
+    game = sources.game({"obs": obs, "stage": stage})
+    engine, starts = Engine(game, games), Curriculum(game.levels, games, 0).lay_out()
+    starts.choices[:] = np.arange(games)[:, None] % len(game.levels)
+    out = Buffers.allocate(games, obs == "tiles", observations.side(game) * (obs == "pixels"))
+    engine.restart(np.ones(games, bool), starts, out)
 
     def step() -> int:
-        engine.step(random.integers(len(game.buttons), size=_GAMES), starts, out)
-        return _GAMES
+        engine.step(random.integers(_ACTIONS, size=games), starts, out)
+        return games
 
     return step
+
+
+def _in_turns(steppers: Mapping[str, Callable[[], int]], seconds: float) -> dict[str, float]:
+    """Steps a second."""
+    totals = {name: np.zeros(2) for name in steppers}
+    for _ in range(_TURNS):
+        for name, step in steppers.items():
+            began, steps = time.perf_counter(), 0
+            while (took := time.perf_counter() - began) < seconds / _TURNS or not steps:
+                steps += step()
+            totals[name] += steps, took
+    return {name: float(steps / took) for name, (steps, took) in totals.items()}
 
 
 def _engines(seconds: float) -> dict[str, float]:
@@ -60,14 +78,7 @@ def _engines(seconds: float) -> dict[str, float]:
             "fast": _fast_stepper("pixels", random),
             "fast_tiles": _fast_stepper("tiles", random),
         }
-        totals = {name: np.zeros(2) for name in steppers}
-        for _ in range(_TURNS):
-            for name, step in steppers.items():
-                began, steps = time.perf_counter(), 0
-                while (took := time.perf_counter() - began) < seconds / _TURNS or not steps:
-                    steps += step()
-                totals[name] += steps, took
-    return {name: float(steps / took) for name, (steps, took) in totals.items()}
+        return _in_turns(steppers, seconds)
 
 
 def _time(phases: Phases, seconds: float) -> tuple[int, Timing]:
@@ -150,6 +161,17 @@ def outside_the_kernel(seconds: float, stage: str = "all", games: int = 1024) ->
     parts, phases = _phases(sources.resolve({"obs": "tiles", "stage": stage, "n_envs": games}))
     _, spent = _warm_time(parts, {key: phases[key] for key in ("acting", "curriculum")}, seconds)
     return float(1 - spent["games"] / (sum(spent.values()) - parts.collector.acting_seconds))
+
+
+def levels(seconds: float, games: int = 1024, made: int = 2000) -> dict[str, float]:
+    """Random play on one core, on the 32 stages and on a level for each game, and a new level."""
+    hardware.use_threads(1)
+    random = np.random.default_rng(0)
+    stock, own = (_fast_stepper("tiles", random, s, games) for s in ("all", f"G0..G{games - 1}"))
+    speeds, began = _in_turns({"stages": stock, "levels": own}, seconds), time.perf_counter()
+    for number in range(made):
+        frames.boot(built.generated(FIRST_SUPPLIED + number))
+    return speeds | {"milliseconds_for_a_new_level": 1000 * (time.perf_counter() - began) / made}
 
 
 def run(seconds: float, on_phase: Callable[[str], None], large: bool = False) -> dict[str, Any]:

@@ -1,8 +1,9 @@
 """Evaluation during training: when it is due, which weights are best, and whether to stop."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import cycle, islice
 
 from stable_baselines3.common.callbacks import EvalCallback
 
@@ -14,6 +15,7 @@ from mariorl.evaluation import runner
 from mariorl.evaluation.players import MOST_GAMES, PolicyPlayer
 from mariorl.evaluation.scores import Score, by_level
 from mariorl.game.level import Level
+from mariorl.levels import built
 from mariorl.networks import policy as policies
 from mariorl.networks.policy import Policy
 from mariorl.runs.checkpoints import Checkpoint, TrainState
@@ -32,6 +34,7 @@ _ROUNDS, _FINAL_ROUNDS = (1, 4), (4, 20)
 _DUEL_SHARE, _FINAL_SHARE, _TARGET_SHARE = 0.03, 0.1, 0.1
 _GREEDY_EPISODES, _FEWEST_GREEDY = 60, 10  # in all, and of each stage
 _STALLING = 0.1  # the share of the failures that the target allows which may be stalls
+_VALIDATION = range(500_000, 500_400)  # generated levels that neither training nor `eval` plays
 
 
 @dataclass
@@ -68,7 +71,12 @@ class ClearRateCallback(EvalCallback):
     def __init__(
         self, agent: Policy, best: Checkpoint | None, settings: Settings, budget: Budget
     ) -> None:
-        self._runner = runner.Runner(Protocol().settings(settings), MOST_GAMES)
+        # The target applies to each of these: to every stage, or to the supply as a whole.
+        self._tests: dict[str, Sequence[Level]] = {level.name: [level] for level in settings.levels}
+        if settings.is_endless:
+            self._tests = {settings.stage: [built.generated(number) for number in _VALIDATION]}
+        levels = [level for test in self._tests.values() for level in test]
+        self._runner = runner.Runner(Protocol().settings(settings, levels), MOST_GAMES)
         super().__init__(
             self._runner.env, n_eval_episodes=settings.eval_episodes,
             eval_freq=settings.eval_every or 0, deterministic=False, verbose=0,
@@ -117,20 +125,24 @@ class ClearRateCallback(EvalCallback):
 
     def _passes(self, target: float, earlier_tries: int) -> bool:
         """Test the target on fresh seeds, if the first round gives it a fair chance."""
-        score = Score.of(self._verdict.episodes)
-        if score.rate < target or score.lowest_rate < target - _NEARLY:
+        first, each = self._verdict.episodes, self.n_eval_episodes
+        lowest = min(self._clears(first).values()) / each
+        if Score.of(first).rate < target or lowest < target - _NEARLY:
             return False
 
-        def play(counts: Mapping[Level, int]) -> dict[Level, int]:
+        def play(counts: Mapping[str, int]) -> dict[str, int]:
             played = self._play(self._agent, self._fresh(counts, Stream.CONFIRMING))
             self._verdict.confirming += played
-            return {level: Score.of(own).clears for level, own in by_level(played).items()}
+            return self._clears(played)
 
-        self._verdict.tried_target, levels = True, self._settings.levels
+        self._verdict.tried_target = True
         affordable = self._affordable_rounds(_TARGET_SHARE) * self.n_eval_episodes
         try:
-            is_met = stopping.reaches_target(play, levels, target, earlier_tries, affordable)
-            return is_met and not (self._settings.stubborn_games and self._stalls(target))
+            is_met = stopping.reaches_target(
+                play, [*self._tests], target, earlier_tries, affordable
+            )
+            must_not_stall = self._settings.stubborn_games and not self._settings.is_endless
+            return is_met and not (must_not_stall and self._stalls(target))
         except _CutShortError:
             if not self._may_conclude():
                 raise
@@ -145,6 +157,11 @@ class ClearRateCallback(EvalCallback):
             for played in (self._verdict.confirming, greedy)
         )
         return self._verdict.stalls
+
+    def _clears(self, results: list[Result]) -> dict[str, int]:
+        if self._settings.is_endless:
+            return {self._settings.stage: Score.of(results).clears}
+        return {level.name: Score.of(own).clears for level, own in by_level(results).items()}
 
     def _beats_holder(self, final: bool) -> bool:
         pairs = zip(self._agent.parameters(), self._holder.parameters(), strict=True)
@@ -175,17 +192,17 @@ class ClearRateCallback(EvalCallback):
         return int(share * self._step / sum(each.steps for each in self._verdict.episodes))
 
     def _fresh(
-        self, counts: int | Mapping[Level, int], stream: Stream = Stream.SELECTING
+        self, counts: int | Mapping[str, int], stream: Stream = Stream.SELECTING
     ) -> list[Start]:
-        """Episodes of each level that nothing in this run has played."""
-        counts = dict.fromkeys(self._settings.levels, counts) if isinstance(counts, int) else counts
+        """Episodes of each test that nothing in this run has played."""
+        counts = dict.fromkeys(self._tests, counts) if isinstance(counts, int) else counts
         first, keys = self._next_episode, (self._settings.seed, stream, self._step)
         self._next_episode += max(counts.values())
-        return [
-            start
-            for level, count in counts.items()
-            for start in runner.starts([level], range(first, first + count), *keys)
-        ]
+        starts = []
+        for name, count in counts.items():
+            for number, level in islice(enumerate(cycle(self._tests[name])), first, first + count):
+                starts += runner.starts([level], range(number, number + 1), *keys)
+        return starts
 
     def _play(
         self,

@@ -1,5 +1,6 @@
 """What a run writes down as it trains: its CSV logs, TensorBoard events and tapes."""
 
+from itertools import islice
 from typing import Any
 
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
@@ -10,6 +11,8 @@ from mariorl.runs.checkpoints import TrainState
 from mariorl.runs.folder import Run
 from mariorl.runs.tables import EPISODES, EVALUATIONS, METRICS, Row, Table
 from mariorl.training.evaluator import Verdict
+
+_MOST_TAPES = 48  # of an evaluation
 
 
 class _Recorded(TensorBoardOutputFormat):
@@ -76,7 +79,7 @@ class RunLogger:
         EPISODES.append(self._run, rows)
         row = scores.figures(verdict.episodes) | when | {"purpose": "select"}
         self._add(EVALUATIONS, row)
-        for level, own in scores.by_level(verdict.episodes).items():
+        for level, own in islice(scores.by_level(verdict.episodes).items(), _MOST_TAPES):
             max(own, key=lambda result: result.merit).tape.save(self._run.tape(state.step, level))
         return row
 

@@ -54,6 +54,7 @@ def collect(parts: Parts, callback: BaseCallback, keep_going: KeepGoing = lambda
     """Play a rollout; returns false if it was cut short."""
     curriculum, collector, rollouts = parts.curriculum, parts.collector, parts.rollouts
     learner, levels = parts.learner, curriculum.levels
+    collector.shelve({index: levels[index] for index in curriculum.restocked})
     callback.on_rollout_start()
     for time in collector.play(learner, curriculum.lay_out(), curriculum.dropped, rollouts):
         curriculum.after_step(collector.slots, time)

@@ -11,12 +11,12 @@ from mariorl.config.seeds import Stream
 from mariorl.config.settings import Settings
 from mariorl.curriculum.practice import Practice
 from mariorl.curriculum.starts import Curriculum
+from mariorl.curriculum.supply import Supply
 from mariorl.envs.engine import Engine
 from mariorl.envs.episodes import RandomStarts
 from mariorl.envs.factory import make_vec_env
 from mariorl.envs.fast import FastVecEnv
 from mariorl.game.level import Level
-from mariorl.game.tapes import Tape
 from mariorl.learn import hardware, recent
 from mariorl.learn.collection import Collector, NesPyCollector
 from mariorl.learn.distillation import Distiller, frozen_teachers
@@ -28,6 +28,7 @@ from mariorl.learn.schedule import Schedule
 from mariorl.learn.tutoring import TeacherAndStudent
 from mariorl.networks.custom import BUILT_IN, Custom
 from mariorl.networks.policy import Policy, Tensors
+from mariorl.tapes import Tape
 
 
 class Parts:
@@ -41,15 +42,20 @@ class Parts:
         network_seed = seeds.derive(settings.seed, Stream.NETWORK, step)
         episode_seed = seeds.derive(settings.seed, Stream.EPISODES, step)
         game, device = settings.ppo_game, hardware.device(settings.device)
-        self.curriculum, imitation = Curriculum(game.levels, game.n_envs, episode_seed), None
-        if routes:
+        imitation = None
+        if game.is_endless:
+            self.curriculum: Curriculum = Supply(settings, episode_seed)
+        elif not routes:
+            self.curriculum = Curriculum(game.levels, game.n_envs, episode_seed)
+        else:
             self.curriculum = practice = Practice(settings, routes, episode_seed)
             imitation = Imitation(settings, practice, device) if game.obs == "tiles" else None
 
-        starts = RandomStarts(game.levels, self.curriculum.random)
+        levels = self.curriculum.levels
+        starts = RandomStarts(levels, self.curriculum.random)
         random = np.random.default_rng(network_seed)
         if settings.engine == "fast":
-            engine = Engine(game, game.n_envs, self.curriculum.waypoints, varied=settings)
+            engine = Engine(game, game.n_envs, self.curriculum.waypoints, settings, levels)
             self.env: VecEnv = FastVecEnv(engine, starts)
             self.collector = Collector(self.env, settings, random, custom.reward)
         else:

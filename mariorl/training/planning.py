@@ -53,8 +53,11 @@ def plan(
             values = {"stage": Choices().stage, **values}  # not all that the pixel agent plays
         source = _source(init, values) if init else None
         settings = sources.resolve(_inherited(source, values) if source else values)
-        target = Run(files.expand_home(run)) if run else folder.fresh(settings.stage)
+        target = (
+            Run(files.expand_home(run)) if run else folder.fresh(settings.stage.replace(".txt", ""))
+        )
         target.check_unused()
+        sources.to_toml(settings)  # which refuses more levels than a run can hold
         planned = Plan(target, settings, init=source, teachers=_teachers(teachers, settings))
     custom.check_network(planned.settings.network)
     custom.check_reward(planned.settings.custom_reward)
@@ -88,7 +91,8 @@ def _teachers(source: Path | str | None, settings: Settings) -> dict[Level, Run]
         runs = folder.by_stage(Path(source), settings.levels, "tiles")
     for run in runs.values():
         own = run.settings()
-        BUILT_IN.check_network(own.network)
+        if own.network != "default":
+            raise InputError(f"{run.path} cannot teach: train teachers with the default network")
         if own.frame_skip != settings.frame_skip or not set(own.buttons) <= set(settings.buttons):
             raise InputError(
                 f"the teacher in {run.path} acts in another way: "
@@ -119,6 +123,11 @@ def _resumed(run: Run, values: sources.Values) -> Plan:
     asked = sources.checked(Choices, values).model_dump(include=set(values))
     for key, value in asked.items():
         if key not in (*Settings.marked(ADJUSTABLE), *old.unused) and value != getattr(old, key):
+            if str(value) == str(getattr(old, key)):
+                raise InputError(
+                    f"a level's file has changed since {run.path} began: leave out --stage to go "
+                    "on with the run's own copy, or start a new run with --init"
+                )
             raise InputError(
                 f"{key} is {getattr(old, key)} in {run.path} and cannot change to {value} when "
                 "resuming: leave it out, or start a new run with --init"

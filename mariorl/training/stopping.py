@@ -8,8 +8,6 @@ probability of `ALPHA` at most. Each stage has to pass, so several stages need n
 import math
 from collections.abc import Callable, Mapping, Sequence
 
-from mariorl.game.level import Level
-
 ALPHA = 0.05
 MARGIN = 0.04
 _CLEARLY_BETTER = 0.05  # the test is tuned to pass an agent that is this far above the target
@@ -17,7 +15,7 @@ _BETA = 0.15  # the chance that a try gives up on such an agent
 _FEWEST_EPISODES, _MOST_AT_ONCE = 20, 100  # of each stage, in a batch
 _LEAST_ALLOWANCE = 2.5  # times the episodes in which an agent that never fails would pass
 
-type PlayEpisodes = Callable[[Mapping[Level, int]], Mapping[Level, int]]
+type PlayEpisodes = Callable[[Mapping[str, int]], Mapping[str, int]]
 """Plays a number of fresh episodes of each given stage, and returns how many of them cleared."""
 
 
@@ -27,7 +25,7 @@ def alpha_of_try(earlier_tries: int) -> float:
 
 
 def reaches_target(
-    play: PlayEpisodes, stages: Sequence[Level], target: float, earlier_tries: int, affordable: int
+    play: PlayEpisodes, stages: Sequence[str], target: float, earlier_tries: int, affordable: int
 ) -> bool:
     """Play until every stage has passed the test, or one has failed it.
 

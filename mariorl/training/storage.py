@@ -4,12 +4,11 @@ from collections.abc import Callable
 
 import torch
 
+from mariorl import tapes
 from mariorl.config import seeds
 from mariorl.config.settings import Settings
 from mariorl.errors import InputError
-from mariorl.game import tapes
 from mariorl.game.level import Level
-from mariorl.game.tapes import Tape
 from mariorl.learn import recent
 from mariorl.networks import policy
 from mariorl.networks.custom import BUILT_IN, Custom
@@ -19,6 +18,7 @@ from mariorl.runs import checkpoints
 from mariorl.runs.checkpoints import Checkpoint, TrainState
 from mariorl.runs.folder import Run
 from mariorl.runs.lineage import Lineage
+from mariorl.tapes import Tape
 from mariorl.training import teachers
 from mariorl.training.parts import Parts
 from mariorl.training.planning import Plan

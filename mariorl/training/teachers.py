@@ -11,11 +11,11 @@ from mariorl.evaluation import measuring
 from mariorl.evaluation.agents import Agent, Team
 from mariorl.evaluation.players import PolicyPlayer
 from mariorl.game.level import Level
-from mariorl.game.tapes import Tape
 from mariorl.networks import policy
 from mariorl.networks.policy import Policy, Tensors
 from mariorl.runs import checkpoints
 from mariorl.runs.folder import Run
+from mariorl.tapes import Tape
 
 FILE = "teachers.safetensors"
 _TRIES = 16

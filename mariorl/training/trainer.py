@@ -7,12 +7,12 @@ from contextlib import closing, contextmanager, suppress
 from mariorl import machine
 from mariorl.errors import RunError
 from mariorl.game.level import Level
-from mariorl.game.tapes import Tape
 from mariorl.learn import hardware, recent
 from mariorl.networks.policy import Policy
 from mariorl.runs import checkpoints, fingerprints
 from mariorl.runs.checkpoints import Checkpoint, Ending, Reached, TrainState
 from mariorl.runs.folder import RESULT
+from mariorl.tapes import Tape
 from mariorl.training import storage, teachers
 from mariorl.training.budget import Budget
 from mariorl.training.evaluator import ClearRateCallback, Verdict
@@ -147,7 +147,7 @@ class Trainer:
         before, state.step = state.step, learner.num_timesteps
         state.seconds = self.budget.seconds
         self._move_schedule()
-        means = recent.means(recent.of(learner), self._settings.levels)
+        means = recent.means(recent.of(learner))
         self._watcher.update(self._logger.update(state, statistics | means), self.budget.spent)
         learner.logger.dump(state.step)
         for name, value in statistics.items():  # as SB3 leaves them, for callbacks to read

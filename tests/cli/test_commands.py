@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import mariorl
+from mariorl import tapes
 from mariorl.film.notebook import Videos
-from mariorl.game import tapes
 from tests.support import DATA, QUICK_FLAGS, ROOT, chances
 
 

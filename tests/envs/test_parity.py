@@ -11,7 +11,7 @@ from mariorl.envs.episodes import RandomStarts
 from mariorl.envs.factory import make_vec_env
 from mariorl.envs.replay import Replay
 from mariorl.game import actions, stages
-from mariorl.game.tapes import Tape
+from mariorl.tapes import Tape
 from tests.support import TAPES, tape
 
 long = pytest.mark.long

@@ -10,13 +10,14 @@ import numpy as np
 import pytest
 
 import mariorl
+from mariorl import tapes
 from mariorl.config.game import GameSettings
 from mariorl.envs.emulators import BareFastEmulator
 from mariorl.envs.episodes import Start
 from mariorl.envs.game_replay import BLANK_FRAMES, ENDING_FRAMES, GameReplay
 from mariorl.envs.playthroughs import PlaythroughVecEnv
 from mariorl.evaluation import finding, measuring, referee
-from mariorl.game import playthrough, tapes
+from mariorl.game import playthrough
 from mariorl.game import ram as at
 from mariorl.game.outcomes import WARP
 from mariorl.game.stages import GAME

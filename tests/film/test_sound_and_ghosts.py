@@ -5,13 +5,13 @@ import imageio_ffmpeg
 import numpy as np
 import pytest
 
+from mariorl import tapes
 from mariorl.envs import window
 from mariorl.envs.emulators import SILENCES
 from mariorl.envs.replay import Replay
 from mariorl.film import ghosts
-from mariorl.game import tapes
 from mariorl.game.actions import LEFT, RIGHT, A, B
-from mariorl.game.tapes import Tape
+from mariorl.tapes import Tape
 from tests.support import level
 
 

@@ -17,12 +17,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mariorl
+from mariorl import tapes
 from mariorl.envs import window
 from mariorl.envs.emulators import SILENCES
 from mariorl.envs.replay import ENDING_FRAMES, Frame, Replay
 from mariorl.film import overlay, reels, video, watching
 from mariorl.game import ram as at
-from mariorl.game import tapes
 from mariorl.game.outcomes import DEATH
 from mariorl.runs import folder
 from tests.support import DATA, level, results, tape

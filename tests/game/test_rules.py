@@ -9,9 +9,9 @@ from mariorl.game import rules
 from mariorl.game.actions import RIGHT, A, B
 from mariorl.game.episode import Episode
 from mariorl.game.outcomes import OUTCOMES
-from mariorl.game.tapes import Tape
 from mariorl.nes.jit import records
 from mariorl.routes.tracer import Tracer
+from mariorl.tapes import Tape
 from tests.support import TAPES, finished, level, tape
 
 

@@ -7,10 +7,10 @@ from mariorl.envs.replay import Replay
 from mariorl.game import actions, tiles
 from mariorl.game import ram as at
 from mariorl.game.actions import RIGHT, A
-from mariorl.game.tapes import Tape
 from mariorl.nes.jit import records
 from mariorl.routes import explorer
 from mariorl.routes import route as routes
+from mariorl.tapes import Tape
 from tests.support import level, tape
 
 

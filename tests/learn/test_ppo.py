@@ -13,7 +13,7 @@ from mariorl.learn.rollouts import Rollouts
 from mariorl.networks import extractors, policy
 from mariorl.training import loop
 from mariorl.training.parts import Parts
-from tests.support import chances, level, settings
+from tests.support import chances, settings
 
 cuda = pytest.param(
     "cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA")
@@ -175,7 +175,7 @@ def test_the_tutorials_networks_have_their_sizes():
 def test_ppo_learns_to_get_further(device):
     haste = {"progress_reward": 1, "gamma": 0.97, "waiting_cost": 0.15}  # for a quick start
     parts = Parts(settings(None, obs="tiles", device=device, n_envs=64, **haste), [])
-    means = [recent.means(recent.of(parts.learner), [level("1-1")]) for _ in iterations(parts, 36)]
+    means = [recent.means(recent.of(parts.learner)) for _ in iterations(parts, 36)]
     progress = [each.get("mean_progress", 0) for each in means]
     assert progress[-1] > 900 > progress[4]
 

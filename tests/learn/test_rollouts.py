@@ -65,7 +65,7 @@ def test_a_stubborn_game_holds_its_action_at_a_wall_and_pushing_there_is_penalis
     head.weight.data[:], head.bias.data[:] = 0, torch.tensor([-9.0, 9, -9, 9, -9, -9, -9])
     loop.begin(parts, callback := CallbackList([]))
     loop.collect(parts, callback)
-    at_the_wall = parts.rollouts.actions[70:100].T
+    at_the_wall = parts.rollouts.actions[31:47].T
     assert [len(set(actions)) for actions in at_the_wall] == [1, 2, 1, 2]
-    assert parts.rollouts.penalties[70:100] == pytest.approx(0.3)
+    assert parts.rollouts.penalties[31:47] == pytest.approx(0.3)
     assert not parts.rollouts.penalties[2:15].any()

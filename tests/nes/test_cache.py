@@ -101,7 +101,7 @@ def test_an_edit_compiles_again_only_what_it_can_change(tmp_path, monkeypatch):
 
     assert after_editing("cli/main.py") == (True, True)
     assert after_editing("cli/main.py") == (False, False)
-    for name in ("nes/picture.py", "game/rules.py", "envs/kernels.py", "learn/kernels.py"):
+    for name in ("nes/picture.py", "game/rules.py", "envs/kernels.py", "networks/kernels.py"):
         assert after_editing(name) == (True, False)
     assert after_editing("nes/instructions.py") == (True, True)
     assert compiles_program("another ROM")

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from mariorl.game import actions, stages
-from mariorl.game.tapes import Tape
 from mariorl.routes import explorer, route
 from mariorl.routes.tracer import Tracer
+from mariorl.tapes import Tape
 from tests.support import finished, level, tape
 
 

@@ -8,8 +8,8 @@ import pytest
 import torch
 
 import mariorl
+from mariorl import tapes
 from mariorl.evaluation import bundle
-from mariorl.game import tapes
 from mariorl.learn import distillation
 from mariorl.runs import checkpoints, folder, tables
 from mariorl.runs.lineage import Lineage

@@ -8,14 +8,14 @@ from stable_baselines3.common.callbacks import CallbackList
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import mariorl
+from mariorl import tapes
 from mariorl.config import seeds, sources
-from mariorl.game import tapes
 from mariorl.learn import recent
 from mariorl.runs import checkpoints, folder, tables
 from mariorl.runs.lineage import Lineage
 from mariorl.training import loop, storage
 from mariorl.training.parts import Parts
-from tests.support import QUICK, bundled, contents, level, settings, stored, tape, weights
+from tests.support import QUICK, bundled, contents, settings, stored, tape, weights
 
 
 def steps_in(run, table=tables.METRICS):
@@ -75,7 +75,7 @@ def test_resuming_a_finished_run_changes_nothing_and_a_larger_budget_extends_it(
 def test_a_resumed_run_goes_on_from_the_clear_rate_that_it_had(engine):
     run = mariorl.train(run="a", **QUICK, engine=engine, n_envs=2, steps=512, patience=60).run
     latest = checkpoints.load(run, "latest")
-    kept = recent.means(latest.state.recent_episodes, [level("1-1")])
+    kept = recent.means(latest.state.recent_episodes)
     assert kept["mean_reward"] == pytest.approx(tables.METRICS.read(run)[-1]["mean_reward"])
     latest.state.recent_episodes = [recent.Ended("1-1", True, 3121, 300, 3.7)] * recent.EPISODES
     checkpoints.save(latest.path, latest.state, latest.parts())

@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mariorl import tapes
 from mariorl.errors import InputError
-from mariorl.game import stages, tapes
+from mariorl.game import stages
 
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"]
 JSON = st.recursive(
@@ -46,7 +47,7 @@ def test_any_json_is_a_tape_or_one_line(tmp_path, version, stage, inputs):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ('{"format": 2, "stage": "1-1", "inputs": []}', "upgrade mariorl"),
+        ('{"format": 3, "stage": "1-1", "inputs": []}', "upgrade mariorl"),
         (
             '{"format": 1, "stage": "1-1", "inputs": [[0, 99999999999999]]}',
             "limit of 20,000 frames",

@@ -10,8 +10,10 @@ from mariorl.errors import InputError, quoted
 from mariorl.game import stages
 from mariorl.game.level import Level
 from mariorl.game.outcomes import MAX_FRAMES, MAX_GAME_FRAMES
+from mariorl.levels import built
 
-FORMAT = 1
+FORMAT = 2
+"""That of a tape that carries its level. A stock stage's is as it was in format 1, and says so."""
 MAX_BYTES = 8_000_000
 
 
@@ -28,7 +30,8 @@ class Tape:
         """Write the tape as JSON."""
         inputs = [[byte, len(list(run))] for byte, run in groupby(self.buttons)]
         source = {"source": self.source} if self.source else {}
-        data = {"format": FORMAT, "stage": self.level.name, **source, "inputs": inputs}
+        data = {"format": 1, "stage": self.level.name, **source, "inputs": inputs}
+        data |= {"format": FORMAT, "level": self.level.text} if self.level.text else {}
         files.write(path, json.dumps(data, separators=(",", ":")) + "\n")
 
 
@@ -56,4 +59,6 @@ def load(path: Path) -> Tape:
         raise InputError(f"tape {path} is over the limit of {limit:,} frames: shorten it")
     buttons = b"".join(bytes([byte]) * frames for byte, frames in inputs)
     source = data["source"] if data.get("source") in ("policy", "search", "human") else ""
+    if data["format"] > 1 and isinstance(text := data.get("level"), str):
+        return Tape(built.from_text(text, stage, f"the level in {path}"), buttons, source)
     return Tape(stages.GAME if is_game else stages.parse_one(stage), buttons, source)

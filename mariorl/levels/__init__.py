@@ -1,0 +1,1 @@
+"""Levels that are no stock stage: reading them, generating them, and making a ROM play them."""
