@@ -2,6 +2,7 @@
 
 import csv
 import json
+import logging
 from contextlib import closing
 from pathlib import Path
 
@@ -9,11 +10,13 @@ import gymnasium
 import numpy as np
 import pytest
 import torch
+from distributed import LocalCluster
 from PIL import Image
 from stable_baselines3 import PPO
 from stable_baselines3.common.callbacks import CallbackList
 
 import mariorl
+from mariorl.envs import window
 from mariorl.evaluation import finding, measuring, referee
 from mariorl.levels import selection
 from mariorl.runs import folder, tables
@@ -150,3 +153,36 @@ def test_a_stage_s_run_can_start_from_one_on_the_supply(obs, cli):
         theirs = stock.policy.get_distribution(seen).distribution.logits
     assert np.allclose(agent.policy.infer(seen, exact=True)[0], theirs, atol=1e-4)
     assert cli("train", "--teachers", "b").status == 2
+
+
+def test_dask_workers_check_and_train_levels_whose_files_they_never_open(cli):
+    cluster = LocalCluster(
+        n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False}, silence_logs=logging.CRITICAL, memory_limit=0,
+    )  # fmt: skip
+    with cluster:
+        there = "--scheduler", cluster.scheduler_address
+        here, remote = (
+            json.loads(cli("level", "check", level_file(), "--json", *flags).out)["levels"]
+            for flags in ((), there)
+        )
+        assert here["my.txt"]["frames"] == remote["my.txt"]["frames"] > 0
+        flags = *QUICK_FLAGS, "--steps", 128, "--stage", "my.txt", "--run", "c"
+        assert cli("campaign", *flags, *there).status == 0
+    Path("my.txt").unlink()
+    (row,) = json.loads(cli("eval", "c", "--episodes", 1, "--json").out)["rows"]
+    assert (row["stage"], row["unseen"]) == ("my.txt", False)
+
+
+def test_a_level_can_be_explored_watched_and_played(cli, monkeypatch):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    monkeypatch.setattr(window.time, "sleep", lambda _: None)
+    pit = level_file(text="--M--------\n" + "XXXXX---XXX\n" * 2)
+    assert cli("explore", "--level", pit, "--out", "a.json").status == 0
+    assert json.loads(cli("replay", "a.json", "--json").out)["outcome"] == "clear"
+    watched = cli("watch", "--pretrained", "--stage", "my.txt", "--episodes", 1, "--mute")
+    assert (watched.status, "my.txt" in watched.out) == (0, True)
+    held = dict.fromkeys(window._KEYS) | {window.pygame.K_RIGHT: True}
+    monkeypatch.setattr(window.pygame.key, "get_pressed", lambda: held)
+    assert cli("play", "--stage", "my.txt", "--race", "--mute").status == 0
+    assert len(list(Path("video").glob("my_human_*.json"))) == 1
