@@ -15,7 +15,7 @@ PLAYED_BY = "mariorl_game"
 OF_A_MODEL = ("obs", "actions", "screen", "frame_skip", "max_pool")
 
 
-def action_space(settings: GameSettings) -> spaces.Discrete[np.int64]:
+def action_space(settings: GameSettings) -> "spaces.Discrete[np.int64]":  # not generic in 1.2
     """A number for each action."""
     space: spaces.Discrete[np.int64] = spaces.Discrete(len(settings.buttons))
     setattr(space, PLAYED_BY, sources.plain(settings.model_dump(include={"stage", *OF_A_MODEL})))
