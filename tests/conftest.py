@@ -32,6 +32,13 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture(autouse=True)
+def _with_no_referee(request, monkeypatch):
+    """nes-py takes seconds to replay a tape, so it does so only in the tests that ask."""
+    if not any(map(request.node.get_closest_marker, ("refereed", "long"))):
+        monkeypatch.setattr("mariorl.evaluation.referee._check_one", lambda _: None)
+
+
 @pytest.fixture
 def cli(capfd):
     """Runs a command in this process."""

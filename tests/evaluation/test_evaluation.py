@@ -36,6 +36,7 @@ def test_an_episode_depends_on_neither_the_engine_nor_the_number_of_games(stage,
     assert len(set(tapes("fast", 2))) == 2
 
 
+@pytest.mark.refereed
 def test_eval_fails_loudly_if_gym_super_mario_bros_plays_a_tape_differently(cli, run, monkeypatch):
     assert "2 of the tapes replay on unmodified" in cli("eval", "--episodes", 5).out
     monkeypatch.setattr(NesPyEmulator, "step", lambda self, buttons: self._env.step(buttons ^ 1))

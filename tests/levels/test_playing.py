@@ -43,6 +43,7 @@ def test_a_run_its_export_and_its_tapes_carry_their_level(cli):
     assert cli("replay", filmed).out.startswith("my.txt: ")
 
 
+@pytest.mark.refereed
 def test_levels_of_both_roms_share_a_batch_with_stages_and_play_as_they_do_alone():
     chosen = selection.select("1-1,G0..G11").levels
     assert {each.rom for each in chosen if each.data} == {0, 1}

@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 import mariorl
-from mariorl.evaluation import referee
 from mariorl.evaluation.scores import Score
 from mariorl.runs import checkpoints
 from mariorl.runs.lineage import Code, Lineage
@@ -15,9 +14,8 @@ from tests.support import QUICK, bundled, copy, results, stored
 
 
 @pytest.fixture
-def table(monkeypatch):
-    """`eval`'s rows, with a referee that only counts, since nes-py is slow."""
-    monkeypatch.setattr(referee, "_check_one", lambda result: None)
+def table():
+    """`eval`'s rows."""
     return lambda *runs, **options: mariorl.compare(*runs, **{"episodes": 1} | options)
 
 
