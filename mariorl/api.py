@@ -68,6 +68,7 @@ def load(
     *,
     checkpoint: str | None = None,
     pretrained: bool = False,
+    generalist: bool = False,
     stage: str | None = None,
     obs: str | None = None,
     network: type | None = None,
@@ -76,7 +77,7 @@ def load(
 
     A run that was trained with a `network` class needs that class again.
     """
-    return finding.load(run, checkpoint, pretrained, stage, obs, network)
+    return finding.load(run, checkpoint, pretrained, stage, obs, network, generalist)
 
 
 def evaluate(

@@ -21,7 +21,7 @@ def evaluate(
     runs, game, options["episodes"] = runs or [], options["game"], episodes
     compares = len(runs) > 1 or (any(map(folder.is_campaign, runs)) and not game)
     if compares:
-        alone = {key: options.pop(key) for key in ("checkpoint", "pretrained", "obs", "game")}
+        alone = {key: options.pop(key) for key in (*o.AGENT, "game") if key != "stage"}
         if unused := [key for key, value in alone.items() if value]:
             raise InputError(f"--{unused[0]} is for one agent: leave it out, or name one run")
     with terminal.progress() as progress:

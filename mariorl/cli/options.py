@@ -72,7 +72,8 @@ TRAINING = {
 AGENT = {
     "checkpoint": _word("NAME", "best (default), latest, or a kept step."),
     "pretrained": Annotated[bool, flag("--pretrained", "Use the agents that come with mariorl.")],
-    "obs": _word("O", "With --pretrained: pixels or tiles."),
+    "generalist": Annotated[bool, flag("--generalist", "Use the bundled agent for new levels.")],
+    "obs": _word("O", "With a bundled agent: pixels or tiles."),
     "stage": Stage,
 }
 PLAY = AGENT | {

@@ -23,7 +23,7 @@ def train(
         bool, o.flag("--resume", "Go on with the run, or with the newest one.")
     ] = False,
     init: Annotated[
-        str | None, o.text("RUN", "Start from another run's best weights, or from: pretrained.")
+        str | None, o.text("RUN", "Start from a run's best weights, or: pretrained, generalist.")
     ] = None,
     teachers: Annotated[
         str | None, o.text("DIR", "Distil a campaign's tile agents, or: pretrained.")

@@ -25,8 +25,9 @@ def watch(
     if (game := options["game"]) and overlay:
         raise InputError("--game has no panel: leave out --overlay")
     # Found once, so that a newer run does not take its place between episodes.
-    chosen = run if options["pretrained"] or run else folder.find(None)
-    if not (options["pretrained"] or options["checkpoint"] or (run and folder.is_campaign(run))):
+    is_bundled = options["pretrained"] or options["generalist"]
+    chosen = run if is_bundled or run else folder.find(None)
+    if not (is_bundled or options["checkpoint"] or (run and folder.is_campaign(run))):
         found = finding.run_of(chosen)
         if not found.checkpoint("best").exists() and found.is_training:
             print("Waiting for the run's first weights...", flush=True)

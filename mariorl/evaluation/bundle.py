@@ -12,12 +12,14 @@ from mariorl import files
 from mariorl.errors import InputError
 from mariorl.game.level import Level
 from mariorl.game.stages import ALL
+from mariorl.levels.selection import ENDLESS
 from mariorl.runs import folder
 from mariorl.runs.folder import RESULT, Run
 
 HOME = Path(__file__).parent.parent / "pretrained"
 EPISODES = {"tiles": 300, "pixels": 100}
 """Of each stage, in a bundled agent's result."""
+_LEVEL_EPISODES = 20
 
 
 def _rate(run: Run, stage: Level) -> float:
@@ -25,18 +27,18 @@ def _rate(run: Run, stage: Level) -> float:
     return float(result.get("stages", {}).get(stage.name, result).get("clear_rate", 0))
 
 
+def generalist(obs: str | None = None) -> Run:
+    """The bundled agent that has trained on generated levels alone."""
+    if not (path := HOME / f"{ENDLESS}_{obs or 'tiles'}").exists():
+        raise InputError(f"no bundled generalist plays from {obs}: use --obs tiles")
+    return folder.find(path)
+
+
 def best(stage: Level, obs: str | None = None) -> Run:
-    """The bundled agent with the highest clear rate on a stage. One from pixels plays any stage."""
-    found = (
-        HOME.glob(f"{name}_{obs or '*'}") for name in (*[stage.name] * (not stage.data), "all")
-    )
-    runs = [folder.find(path) for paths in found for path in sorted(paths)]
-    if not runs:
-        kind = f" from {obs}" if obs else ""
-        raise InputError(
-            f"no bundled agent plays {stage.name}{kind}: make one with `mariorl train`"
-        )
-    return max(runs, key=lambda run: _rate(run, stage))
+    """The bundled agent with the highest clear rate on a stage, or else a generalist."""
+    names = (stage.name, "all") if stage in ALL else (ENDLESS, "all")
+    runs = [folder.find(path) for name in names for path in HOME.glob(f"{name}_{obs or '*'}")]
+    return max(runs, key=lambda run: _rate(run, stage)) if stage in ALL else runs[0]
 
 
 def add(source: Run, home: Path = HOME) -> Run:
@@ -51,7 +53,11 @@ def add(source: Run, home: Path = HOME) -> Run:
     lineage = source.lineage().model_copy(update={"is_bundled": True})
     run.describe(settings, source.facts()["device"], lineage)
     end = checkpoints.load(source, "latest").state
-    result = measuring.result_of(run, EPISODES[settings.obs])
+    result = measuring.result_of(
+        run, _LEVEL_EPISODES if settings.is_endless else EPISODES[settings.obs]
+    )
+    if settings.is_endless:
+        del result["stages"]
     result |= {"trained_steps": end.step, "minutes": end.seconds / 60}
     files.write(run.file(RESULT), json.dumps(result, indent=2) + "\n")
     return run

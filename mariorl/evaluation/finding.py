@@ -21,23 +21,24 @@ type Source = Any
 run under ./runs that trained last."""
 
 _OF_A_MODEL = ("obs", "actions", "screen", "frame_skip", "max_pool", "env")
-_OF_A_RUN = ("checkpoint", "pretrained", "obs", "network")
+_OF_A_RUN = ("checkpoint", "pretrained", "generalist", "obs", "network")
 
 
 def run_of(
     source: Source = None, checkpoint: str | None = None, pretrained: bool = False,
-    stage: str | None = None, obs: str | None = None,
+    stage: str | None = None, obs: str | None = None, generalist: bool = False,
 ) -> Run:  # fmt: skip
     """The run that holds the agent: a bundled one, a campaign's for the stage, or the one named."""
-    if pretrained and (source or checkpoint):
-        raise InputError(
-            "--pretrained takes no run and no --checkpoint: leave out one or the other"
-        )
-    if obs and not pretrained:
+    bundled = "--generalist" if generalist else "--pretrained" if pretrained else None
+    if bundled and (source or checkpoint):
+        raise InputError(f"{bundled} takes no run and no --checkpoint: leave out one or the other")
+    if obs and not bundled:
         raise InputError(
             "--obs picks among bundled agents, and a run has its own: add --pretrained"
         )
     wanted = sources.checked(GameSettings, sources.normalised({"stage": stage, "obs": obs}))
+    if generalist:
+        return bundle.generalist(obs and wanted.obs)
     if pretrained:
         return bundle.best(wanted.levels[0], obs and wanted.obs)
     if _is_campaign(source):
@@ -68,9 +69,10 @@ def _is_campaign(source: Source) -> bool:
 def load(
     source: Source = None, checkpoint: str | None = None, pretrained: bool = False,
     stage: str | None = None, obs: str | None = None, network: type | None = None,
+    generalist: bool = False,
 ) -> "Agent":  # fmt: skip
     """One agent."""
-    run, custom = run_of(source, checkpoint, pretrained, stage, obs), Custom(network)
+    run, custom = run_of(source, checkpoint, pretrained, stage, obs, generalist), Custom(network)
     custom.check_network(run.settings().network)
     run.checkpoint(checkpoint or "best")  # these mistakes need no torch
     from mariorl.evaluation import agents
@@ -89,11 +91,12 @@ def team(source: Source, options: dict[str, Any]) -> tuple["Team", Protocol]:
         key: given.pop(key) for key in (_OF_A_MODEL if is_model else _OF_A_RUN) if key in given
     }
     protocol = sources.checked(Protocol, given)
-    if is_model or not (which.get("pretrained") or _is_campaign(source)):
+    is_bundled = which.get("pretrained") or which.get("generalist")
+    if is_model or not (is_bundled or _is_campaign(source)):
         one = _around(source, which, protocol) if is_model else load(source, **which)
         return dict.fromkeys(protocol.levels(one.settings.levels), one), protocol
     levels, network = protocol.levels(GameSettings().levels), which.pop("network", None)
-    if _is_campaign(source) and not (which.get("pretrained") or which.get("obs")):
+    if _is_campaign(source) and not (is_bundled or which.get("obs")):
         runs = folder.by_stage(Path(source), levels)
     else:
         runs = {level: run_of(source, stage=Selection([level]), **which) for level in levels}

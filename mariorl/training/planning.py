@@ -49,8 +49,8 @@ def plan(
     if resume:
         planned = _resumed(folder.find(run), values)  # it has its own copy of any teachers
     else:
-        if init and _is_pretrained(init):
-            values = {"stage": Choices().stage, **values}  # not all that the pixel agent plays
+        if init and _is_word(init, "pretrained", "generalist"):
+            values = {"stage": Choices().stage, **values}  # not all that a bundled agent plays
         source = _source(init, values) if init else None
         settings = sources.resolve(_inherited(source, values) if source else values)
         target = (
@@ -66,15 +66,17 @@ def plan(
     return replace(planned, custom=custom)
 
 
-def _is_pretrained(source: Path | str) -> bool:
-    return isinstance(source, str) and source.strip().lower() == "pretrained"
+def _is_word(source: Path | str, *words: str) -> bool:
+    return isinstance(source, str) and source.strip().lower() in words
 
 
 def _source(init: Path | str, values: sources.Values) -> Run:
     """The run to start from. Several stages can start only from the agent that plays them all."""
-    if not _is_pretrained(init):
+    if not _is_word(init, "pretrained", "generalist"):
         return folder.find(init)
     asked = sources.checked(Choices, values)
+    if _is_word(init, "generalist"):
+        return bundle.generalist(asked.obs if "obs" in values else None)
     needs_pixels = asked.frozen_teachers or len(asked.levels) > 1
     obs = asked.obs if "obs" in values or needs_pixels else None
     return bundle.best(asked.levels[0], obs)
@@ -85,14 +87,17 @@ def _teachers(source: Path | str | None, settings: Settings) -> dict[Level, Run]
         if settings.frozen_teachers:
             raise InputError("frozen_teachers needs some teachers: add --teachers pretrained")
         return {}
-    if _is_pretrained(source):
+    if _is_word(source, "pretrained"):
         runs = {stage: bundle.best(stage, "tiles") for stage in settings.levels}
     else:
         runs = folder.by_stage(Path(source), settings.levels, "tiles")
     for run in runs.values():
         own = run.settings()
         if own.network != "default":
-            raise InputError(f"{run.path} cannot teach: train teachers with the default network")
+            raise InputError(
+                f"{run.name} cannot teach, since its network is not the default one: "
+                "train a campaign from tiles, and name its folder"
+            )
         if own.frame_skip != settings.frame_skip or not set(own.buttons) <= set(settings.buttons):
             raise InputError(
                 f"the teacher in {run.path} acts in another way: "

@@ -61,7 +61,7 @@ MISTAKES = {
     "eval --sticky 1": "less than 1",
     "eval --obs tiles": "add --pretrained",
     "eval runs/run --pretrained": "takes no run",
-    "eval --pretrained --obs tiles --stage L2-1": "no bundled agent",
+    "eval --generalist --obs pixels": "no bundled generalist",
     "record --out notes.txt": "cannot write in",
     "record --episode 1 --until-clear": "films one episode",
     "record --ghosts 1000": "less than or equal to 100",

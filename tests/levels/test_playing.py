@@ -47,14 +47,10 @@ def test_a_run_its_export_and_its_tapes_carry_their_level(cli):
 def test_levels_of_both_roms_share_a_batch_with_stages_and_play_as_they_do_alone():
     chosen = selection.select("1-1,G0..G11").levels
     assert {each.rom for each in chosen if each.data} == {0, 1}
-    options = {"pretrained": True, "obs": "pixels", "episodes": 1}
     agent = mariorl.load(pretrained=True, obs="tiles")
     together = results(agent, stage=selection.Selection(chosen), episodes=1)
     assert together == [results(agent, stage=each.name, episodes=1)[0] for each in chosen]
     assert referee.check(together[1:], "fast") == 2
-    assert finding.team(None, options | {"obs": None, "stage": "G0"})[0][chosen[1]].name.endswith(
-        "pixels"
-    )
 
 
 def test_both_engines_and_gymnasium_play_a_file():
@@ -181,7 +177,7 @@ def test_a_level_can_be_explored_watched_and_played(cli, monkeypatch):
     pit = level_file(text="--M--------\n" + "XXXXX---XXX\n" * 2)
     assert cli("explore", "--level", pit, "--out", "a.json").status == 0
     assert json.loads(cli("replay", "a.json", "--json").out)["outcome"] == "clear"
-    watched = cli("watch", "--pretrained", "--stage", "my.txt", "--episodes", 1, "--mute")
+    watched = cli("watch", "--generalist", "--stage", "my.txt", "--episodes", 1, "--mute")
     assert (watched.status, "my.txt" in watched.out) == (0, True)
     held = dict.fromkeys(window._KEYS) | {window.pygame.K_RIGHT: True}
     monkeypatch.setattr(window.pygame.key, "get_pressed", lambda: held)
