@@ -6,7 +6,7 @@ PYENV_BINS = $(subst $() ,:,$(wildcard $(or $(PYENV_ROOT),$(HOME)/.pyenv)/versio
 python = "$$(PATH="$(PYENV_BINS):$$PATH" $(UV) python find --system --no-project '$(1)' 2>/dev/null || echo 3.13)"
 SUPPORTED := >=3.13,<3.15
 
-.PHONY: setup demo test lint type parity kills stages pinned oldest windows
+.PHONY: setup demo test lint type parity kills stages browser pinned oldest windows
 
 setup: $(READY)
 
@@ -48,7 +48,11 @@ kills: setup
 
 # A route through each stage, and the bundled agents' episodes, checked on nes-py.
 stages: setup
-	$(BIN)/pytest -q -n 2 -m long tests/routes tests/evaluation
+	$(BIN)/pytest -q -n 2 -m long -rP tests/routes tests/evaluation tests/report
+
+# The playground's page in Chromium, with killed servers and trainers.
+browser: setup
+	$(BIN)/pytest -q -m long tests/playground
 
 # The same seed gives the weights and episodes that the last release gives.
 pinned: setup

@@ -7,19 +7,34 @@ from typing import TYPE_CHECKING, Any
 from mariorl.errors import InputError, RunError
 
 if TYPE_CHECKING:
-    from mariorl.api import compare, evaluate, failure_map, load, make_vec_env, record, reel, train
+    from mariorl.api import (
+        compare,
+        evaluate,
+        experiment,
+        failure_map,
+        load,
+        make_vec_env,
+        rank,
+        record,
+        reel,
+        train,
+        wrap,
+    )
 
 __all__ = [
     "InputError",
     "RunError",
     "compare",
     "evaluate",
+    "experiment",
     "failure_map",
     "load",
     "make_vec_env",
+    "rank",
     "record",
     "reel",
     "train",
+    "wrap",
 ]
 
 # An OpenMP thread with no work spins for milliseconds by default, and on a busy machine that takes

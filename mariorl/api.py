@@ -4,6 +4,7 @@ Torch and the engines are imported on first use, after the arguments have been c
 """
 
 import time
+from contextlib import nullcontext
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,7 +22,7 @@ from mariorl.film.notebook import Videos
 from mariorl.networks.custom import Custom
 from mariorl.progress import Progress, ignore
 from mariorl.report import signature
-from mariorl.runs import folder
+from mariorl.runs import folder, submissions
 from mariorl.training import planning
 from mariorl.training.events import Trained, Watcher
 
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from stable_baselines3.common.vec_env import VecEnv
 
     from mariorl.evaluation.agents import Agent
+    from mariorl.report.experiments import Findings
 
 type Place = Path | str
 
@@ -86,7 +88,8 @@ def evaluate(
     """Measure a clear rate; returns what `mariorl eval --json` prints.
 
     The options are those of `load`, and `stage`, `episodes`, `seed`, `engine`, `deterministic`,
-    `sticky` and `idle_frames`. With `game`, an episode is a playthrough of the whole game.
+    `sticky`, `idle_frames` and `max_calls`. With `game`, an episode is a playthrough of the whole
+    game. `agent` may also be your own model, or a function of an observation and its `info`.
     """
     team, protocol = finding.team(agent, options | {"game": game})
     from mariorl.evaluation import measuring
@@ -101,6 +104,8 @@ def record(
     game: bool = False,
     episode: int | str | None = None,
     until_clear: bool = False,
+    quickest: int | str | None = None,
+    trim: bool = False,
     ghosts: int | str | None = None,
     gif: bool = False,
     mute: bool = False,
@@ -115,9 +120,12 @@ def record(
     """
     asked = {"episode": episode, "until_clear": until_clear, "gif": gif, "overlay": overlay}
     asked |= {"scale": scale, "mute": mute, "ghosts": ghosts, "episodes": options.get("episodes")}
-    filming = sources.checked(RecordOptions, sources.normalised(asked | {"game": game}))
+    asked |= {"game": game, "quickest": quickest, "trim": trim}
+    filming = sources.checked(RecordOptions, sources.normalised(asked))
     files.check_folder_name(out := files.expand_home(out))
     team, protocol = finding.team(agent, options | {"game": game})
+    if overlay and any(each.settings.obs == "rgb" for each in team.values()):
+        raise InputError("with obs=rgb the agent sees the film itself: leave out overlay")
     if not (protocol.stage or game) and next(iter(team.values())).settings.is_endless:
         team = dict(islice(team.items(), _FILMED_OF_THE_SUPPLY))
     files.make_folder(out)
@@ -176,6 +184,69 @@ def compare(*runs: Source, progress: Progress = ignore, **options: Any) -> list[
 
     histories = history.read(found)
     return comparison.rows(histories, comparison.play(histories, protocol, campaigns, progress))
+
+
+def rank(
+    agents: Place, *, stage: str, out: Place | None = None, progress: Progress = ignore,
+    **options: Any,
+) -> list[dict[str, Any]]:  # fmt: skip
+    """Play a folder's agents on the same episodes; returns a row for each, the best first.
+
+    The options are those of the protocol. `out` also gets the table, as a `.csv` or an `.html`.
+    """
+    asked = {"stage": stage, "episodes": 100} | sources.normalised(options)
+    protocol, path = sources.checked(Protocol, asked), files.expand_home(out or "")
+    if protocol.game:
+        raise InputError("a ranking is on stages or levels: leave out game=")
+    own = {path.resolve(), files.expand_home(stage).resolve()}
+    found = submissions.listed(files.expand_home(agents), own)
+    with files.output(path, ".csv", ".html") if out else nullcontext():
+        from mariorl.report import ranking
+
+        rows = ranking.rows(found, protocol, progress)
+        if out:
+            ranking.save(path, rows, protocol)
+    return rows
+
+
+def experiment(
+    arms: dict[str, dict[str, Any]], *, seeds: int = 3, run: Place = "runs/experiment",
+    unseen: str | None = None, episodes: int = 100, scheduler: str | None = None,
+    progress: Progress = ignore, **settings: Any,
+) -> "Findings":  # fmt: skip
+    """Train a campaign of named arms, and compare each with the first, which is the baseline.
+
+    An arm has its own settings, `reward`, `network` or `callback`, over the shared `settings`.
+    Each agent plays `episodes` of its own level, and of each `unseen` one. The folder `run` gets
+    the runs, `table.csv`, `figure.pdf` and `figure.png`. Calling this again goes on from there.
+    """
+    from mariorl.campaign import arms as planned
+
+    protocol = sources.checked(Protocol, {"episodes": episodes, "stage": unseen})
+    jobs = planned.train(arms, settings, seeds, path := files.expand_home(run), scheduler, progress)
+    from mariorl.report import experiments
+
+    return experiments.conclude(jobs, protocol, path)
+
+
+def wrap(env: Any, agent: Source = None, **options: Any) -> Any:
+    """A stock gym-super-mario-bros environment, with an agent's observations, actions and steps.
+
+    `agent` is as in `evaluate`, or the path of an `.onnx` export. Buttons stick and episodes first
+    wait, as they do for the published rates, unless `sticky=0` and `idle_frames=0`.
+    """
+    from mariorl.envs.wrapper import AgentWrapper
+    from mariorl.evaluation import onnx_files
+
+    if isinstance(agent, Path | str) and Path(agent).suffix.lower() == onnx_files.SUFFIX:
+        game, protocol = (
+            onnx_files.game_of(files.expand_home(agent)),
+            sources.checked(Protocol, options),
+        )
+    else:
+        team, protocol = finding.team(agent, options)
+        game = next(iter(team.values())).settings
+    return AgentWrapper(env, protocol.settings(game))
 
 
 def make_vec_env(

@@ -1,7 +1,7 @@
 """A campaign's jobs: stages times seeds times a grid of settings, checked against its folder."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib.util import find_spec
@@ -18,7 +18,8 @@ from mariorl.config.fields import INCIDENTAL, Count, Model
 from mariorl.config.settings import Choices
 from mariorl.errors import InputError
 from mariorl.levels.selection import Selection
-from mariorl.runs import folder
+from mariorl.networks.custom import BUILT_IN, Custom
+from mariorl.runs import fingerprints, folder
 from mariorl.runs.folder import CAMPAIGN, Run
 from mariorl.training import planning
 
@@ -39,6 +40,8 @@ class _Manifest(BaseModel):
     format: int = folder.FORMAT
     settings_given: dict[str, list[str]] = {}
     """For each job, the names of the settings that its command gave."""
+    code: dict[str, list[str]] = {}
+    """For each job, the fingerprints of any code of its user's own."""
 
 
 @dataclass
@@ -55,6 +58,7 @@ class Job:
     """Whether it belongs to `tune`, and so is measured on seeds that are never published."""
     is_pruned: bool = False
     """Set this to stop it."""
+    custom: Custom = BUILT_IN
 
 
 def check_folder(path: Path) -> None:
@@ -89,22 +93,34 @@ def plan(values: sources.Values, seeds: object, path: Path) -> list[Job]:
             jobs[run] = Job(run, {**values, **point, "stage": Selection([stage]), "seed": seed})
         if len(jobs) > MAX_JOBS:
             raise InputError(f"this campaign is over the limit of {MAX_JOBS:,} runs: split it")
+    return checked(list(jobs.values()), path)
+
+
+def _code(job: Job) -> list[str]:
+    return [code.fingerprint for code in fingerprints.of_all(job.custom)]
+
+
+def checked(jobs: list[Job], path: Path) -> list[Job]:
+    """The jobs, of which those that the folder holds whole are `done`."""
     check_folder(path)
-    given_before = _read_manifest(path).settings_given
-    for run, job in jobs.items():
-        extended = check(job, given_before.get(run.name, ()))
-        if not extended and (result := run.result()):
+    manifest = _read_manifest(path)
+    for job in jobs:
+        if job.run.exists and manifest.code.get(job.run.name, []) != _code(job):
+            raise InputError(f"{job.run.path} was trained with other code: use another run folder")
+        extended = check(job, manifest.settings_given.get(job.run.name, ()))
+        if not extended and (result := job.run.result()):
             job.state, job.progress = "done", result
-    return list(jobs.values())
+    return jobs
 
 
 @contextmanager
-def opened(path: Path, waiting: Iterable[Job] = ()) -> Iterator[None]:
+def opened(path: Path, waiting: Sequence[Job] = ()) -> Iterator[None]:
     """Hold the campaign's lock, and note down which settings the waiting jobs were given."""
     with Run(path).writing():
         manifest = _read_manifest(path)
         manifest.format = folder.FORMAT
         manifest.settings_given |= {job.run.name: sorted(job.values) for job in waiting}
+        manifest.code |= {job.run.name: _code(job) for job in waiting}
         files.write(path / CAMPAIGN, json.dumps(manifest.model_dump()) + "\n")
         yield
 
@@ -128,7 +144,8 @@ def check(job: Job, given_before: Iterable[str] = ()) -> bool:
     given is not compared, since defaults follow the worker's hardware and the release.
     """
     if not job.run.exists:
-        planning.plan(job.values, None if is_half_delivered(job.run) else job.run.path, here=False)
+        path = None if is_half_delivered(job.run) else job.run.path
+        planning.plan(job.values, path, here=False, custom=job.custom)
         return False
     settings = sources.resolve(job.values)
     old, new = job.run.settings().model_dump(), settings.model_dump()
@@ -137,7 +154,9 @@ def check(job: Job, given_before: Iterable[str] = ()) -> bool:
     if aims_higher := "target" in changed and (new["target"] or 0) > (old["target"] or 1):
         changed.remove("target")
     if not (refused := [key for key in changed if key not in _BUDGET]):
-        if planning.plan(job.values, job.run.path, resume=True, here=False).extended:
+        if planning.plan(
+            job.values, job.run.path, resume=True, here=False, custom=job.custom
+        ).extended:
             return True
         refused = changed
     if refused:

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from typing import Any
 
+import cloudpickle
+
 from mariorl import machine
 from mariorl.campaign import campaigns, cluster, jobs
 from mariorl.campaign.campaigns import Job
@@ -71,7 +73,14 @@ class _Task:
             return False
         channel.put(self._client, "files", jobs.read_files(job.run))
         values = job.values | {"device": jobs.device(job.values)}
-        arguments = channel, values, str(job.run.path), threads, job.is_trial
+        arguments = (
+            channel,
+            values,
+            str(job.run.path),
+            threads,
+            job.is_trial,
+            cloudpickle.dumps(job.custom),
+        )
         key = f"{channel.campaign}-{channel.job}"
         self._future = self._client.submit(jobs.train, *arguments, key=key, priority=priority)
         return True

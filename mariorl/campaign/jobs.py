@@ -1,6 +1,7 @@
 """One run of a campaign, as a Dask worker trains it. Its files travel through the scheduler."""
 
 import json
+import pickle
 import tempfile
 import threading
 import time
@@ -134,11 +135,17 @@ class _Reporter(Watcher):
 
 
 def train(
-    channel: Channel, values: dict[str, Any], client_path: str, threads: int, is_trial: bool
+    channel: Channel,
+    values: dict[str, Any],
+    client_path: str,
+    threads: int,
+    is_trial: bool,
+    code: bytes,
 ) -> tuple[RunFiles, dict[str, Any]]:
     """Train and measure a run, from its channel's newest files; returns its files and result.
 
-    `client_path` is the run's folder on the client, which is the one that errors name.
+    `client_path` is the run's folder on the client, which is the one that errors name. `code` is
+    the pickled `Custom` from that client, so that each job has a fresh copy of any state in it.
     """
     from distributed import get_client, get_worker
 
@@ -154,13 +161,13 @@ def train(
         write_files(channel.get(client, "files") or {}, run)
         run.file(RESULT).unlink(missing_ok=True)
         try:
-            plan = planning.plan(values, run.path, resume=run.exists)
+            plan = planning.plan(values, run.path, run.exists, custom=pickle.loads(code))
             reporter = _Reporter(client, channel, run)
             done = loop.train(plan, reporter, started, threads)
             reporter.phase("Measuring")  # this sends the last checkpoint
-            result = measuring.result_of(
-                run, stream=Stream.TUNING if is_trial else Stream.PUBLISHED
-            )
+            episodes = 1 if plan.settings.is_endless else measuring.PUBLISHED_EPISODES
+            stream = Stream.TUNING if is_trial else Stream.PUBLISHED
+            result = measuring.result_of(run, episodes, stream, plan.custom)
         except (InputError, RunError) as error:
             raise type(error)(str(error).replace(str(run.path), client_path)) from None
         result |= {"trained_steps": done.step, "minutes": done.seconds / 60}

@@ -12,18 +12,18 @@ from mariorl.cli import options as o
 def export(
     context: typer.Context,
     run: o.RunFolder = None,
-    out: Annotated[Path, o.text("FILE", "A .safetensors or a .zip. Default: model.zip.")] = Path(
+    out: Annotated[Path, o.text("FILE", ".safetensors, .onnx or .zip. Default: model.zip.")] = Path(
         "model.zip"
     ),
     **options: Any,
 ) -> None:
-    """Write an agent as one file: a .safetensors to share, or a .zip for SB3's PPO.load."""
+    """Write an agent as one file: .safetensors to share, .onnx, or .zip for SB3's PPO.load."""
     from mariorl import files
     from mariorl.evaluation import finding
     from mariorl.runs.folder import AGENT_SUFFIX
 
     out = files.expand_home(out)
-    context.with_resource(files.output(out, AGENT_SUFFIX, ".zip"))
+    context.with_resource(files.output(out, AGENT_SUFFIX, ".onnx", ".zip"))
     found = finding.run_of(run, **options)
     from mariorl.evaluation import exporting
 

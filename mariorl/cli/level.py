@@ -117,9 +117,9 @@ def new(
 
     from mariorl import files
     from mariorl.config import parse
-    from mariorl.levels import generator, selection, text
+    from mariorl.levels import generator, text
 
-    number = parse.count(seed) if seed else secrets.randbelow(selection.FIRST_SUPPLIED)
+    number = parse.count(seed) if seed else secrets.randbelow(generator.FIRST_SUPPLIED)
     hardness = parse.rate(difficulty) if difficulty else None
     design = generator.generate(number, theme and theme.strip().lower(), hardness)
     context.with_resource(files.output(out := files.expand_home(out), ".txt"))

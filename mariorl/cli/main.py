@@ -15,11 +15,14 @@ from mariorl import machine
 from mariorl.cli import (
     bench,
     campaign,
+    dataset,
     evaluate,
     explore,
     export,
     level,
     play,
+    playground,
+    rank,
     record,
     replay,
     report,
@@ -62,12 +65,15 @@ app.command("eval")(evaluate.evaluate)
 app.command("record")(record.record)
 app.command("watch")(watch.watch)
 app.command("play")(play.play)
+app.command("playground")(playground.playground)
 app.command("report")(report.report)
 app.command("replay")(replay.replay)
 app.command("explore")(explore.explore)
 app.command("campaign")(campaign.campaign)
 app.command("tune")(tune.tune)
 app.command("export")(export.export)
+app.command("dataset")(dataset.dataset)
+app.command("rank")(rank.rank)
 app.command("bench")(bench.bench)
 app.add_typer(level.app, name="level")
 

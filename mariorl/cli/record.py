@@ -21,6 +21,8 @@ def record(
     until_clear: Annotated[
         bool, o.flag("--until-clear", "Film only the first clear, in 100 tries or --episodes.")
     ] = False,
+    quickest: Annotated[str | None, o.text("N", "Film only the quickest of N clears.")] = None,
+    trim: Annotated[bool, o.flag("--trim", "Cut the film to the play itself.")] = False,
     gif: Annotated[bool, o.flag("--gif", "Write a GIF instead of an MP4.")] = False,
     mute: o.Mute = False,
     overlay: o.Overlay = False,
@@ -38,6 +40,7 @@ def record(
 
     engine = options["engine"]
     options.update(episodes=episodes, episode=episode, until_clear=until_clear, overlay=overlay)
+    options.update(quickest=quickest, trim=trim)
     film: dict[str, Any] = {"out": out, "gif": gif, "mute": mute, "scale": scale, "ghosts": ghosts}
     unused = [key for key, value in options.items() if value and key not in ("stage", "engine")]
     if reel and unused:

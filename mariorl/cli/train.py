@@ -26,7 +26,7 @@ def train(
         str | None, o.text("RUN", "Start from a run's best weights, or: pretrained, generalist.")
     ] = None,
     teachers: Annotated[
-        str | None, o.text("DIR", "Distil a campaign's tile agents, or: pretrained.")
+        str | None, o.text("DIR", "Distil a campaign's tile agents, or: pretrained, generalist.")
     ] = None,
     **options: Any,
 ) -> int:

@@ -47,7 +47,7 @@ Sticky = Annotated[Rate, Field(lt=1)]
 Stages = Annotated[str, PlainValidator(lambda value: selection.select(value))]
 Actions = Annotated[str, BeforeValidator(_actions)]
 Engine = Annotated[Literal["fast", "nespy"], Name]
-Observation = Annotated[Literal["pixels", "tiles"], Name]
+Observation = Annotated[Literal["pixels", "tiles", "rgb"], Name]
 
 
 class Mark(Enum):

@@ -44,15 +44,17 @@ class GameSettings(Model):
     engine: Engine = "fast"
     """`fast` or `nespy`."""
     obs: Annotated[Observation, INHERITED] = "pixels"
-    """What the policy sees: `pixels` or `tiles`."""
+    """What the policy sees: `pixels` or `tiles`, or for an agent of your own, `rgb`."""
     screen: Annotated[_Screen, Name, PIXELS, INHERITED] = "contrast"
     """`foveated`, `contrast`, `cropped` or `whole`. Unset, `foveated` for the default student."""
     max_pool: Annotated[bool, PIXELS, INHERITED] = False
     """Show the brighter of a step's last two frames, pixel by pixel."""
+    rich_tiles: Annotated[bool, INHERITED] = False
+    """Tiles also show kinds of enemy, danger above and being stuck. Unset, on for `conv`."""
     actions: Actions = "simple"
     """`right`, `simple`, `complex` or a list. Unset, `simple`, or `complex` if a stage needs it."""
-    frame_skip: Annotated[Count, Field(ge=1, le=16), INHERITED] = 4
-    """Frames in a step."""
+    frame_skip: Annotated[Count, Field(ge=1, le=600), INHERITED] = 4
+    """Frames in a step. In `train`, up to 16."""
     sticky: Sticky = 0.25
     """The chance, on each frame, that the last frame's buttons are held instead."""
     idle_frames: IdleFrames = 30
@@ -100,6 +102,8 @@ class GameSettings(Model):
     def _check_picture(self) -> Self:
         if self.screen == "foveated" and self.max_pool:
             raise InputError("the foveated picture is of one frame: unset max_pool or screen")
+        if self.obs == "rgb" and (self.max_pool or self.screen != "contrast"):
+            raise InputError("obs=rgb is the screen as it is: unset max_pool and screen")
         return self
 
 
@@ -117,6 +121,9 @@ class Protocol(Model):
     sticky: Sticky = 0.25
     idle_frames: IdleFrames = 30
 
+    max_calls: Annotated[Count, Field(ge=1)] | None = None
+    """Of the agent, in an episode. One that needs more ends as `unfinished`, and is no clear."""
+
     game: bool = False
     """Whether an episode is a playthrough of the whole game."""
 
@@ -128,8 +135,17 @@ class Protocol(Model):
             "the likeliest action, not a sampled one": self.deterministic,
             f"sticky actions at {self.sticky:g}": self.sticky != standard.sticky,
             f"up to {self.idle_frames} idle frames": self.idle_frames != standard.idle_frames,
+            f"up to {self.max_calls} calls in an episode": self.max_calls is not None,
         }
         return [change for change, applies in changes.items() if applies]
+
+    @model_validator(mode="after")
+    def _check_calls(self) -> Self:
+        if self.max_calls and (self.game or self.engine != "fast"):
+            raise InputError(
+                "max_calls is for stages on the fast engine: leave out game and engine"
+            )
+        return self
 
     def levels(self, usual: tuple[Level, ...]) -> tuple[Level, ...]:
         """The levels that are asked for, or else the usual ones."""

@@ -29,6 +29,7 @@ MAX_GAMES, MAX_BATCH = 1024, 16_384
 _FAST = Needs("engine=fast", lambda run: run.engine == "fast")
 _ROUTE = Needs("route=true", lambda run: run.route)
 _PRACTICE = Needs("route=true, or generated levels", lambda run: run.route or run.is_endless)
+_ENDLESS = Needs("stage=generated", lambda run: run.is_endless)
 _MISTAKES = Needs("from_mistakes above 0", lambda run: run.from_mistakes > 0)
 _TILES = Needs("tiles or a teacher", lambda run: run.obs == "tiles" or run.teacher)
 _PPO = Needs("PPO, which --teachers replaces", lambda run: not run.frozen_teachers)
@@ -111,6 +112,10 @@ class PracticeSettings(Model):
     """Steps after which a stretch of practice ends."""
     from_mistakes: Annotated[Rate, _ROUTE, ADJUSTABLE] = 0.5
     """The share of practice that starts shortly before one of the agent's own failures."""
+    num_levels: Annotated[Steps | None, Off, _ENDLESS] = None
+    """Train on only so many generated levels, or `off` for an endless supply."""
+    haste_steps: Annotated[Steps | None, Off, _ENDLESS, _PPO] = None
+    """Steps over which the reward eases from the game's, which pays for haste, to the run's."""
     mistake_lead: Annotated[Count, Field(le=40), _MISTAKES, _PRACTICE, ADJUSTABLE] = 6
     """The fewest steps before a death at which that starts. With 0, it starts far earlier."""
     halfway_starts: Annotated[Rate, _ROUTE, ADJUSTABLE] = 0.02
@@ -156,6 +161,8 @@ class UpdateSettings(Model):
     """Steps in a minibatch. Unset, it follows the hardware."""
     n_epochs: Annotated[Count, Field(ge=1, le=100), ADJUSTABLE] = 1
     """Passes over each rollout."""
+    sample_share: Annotated[Rate, Field(gt=0), _PPO, ADJUSTABLE] = 1.0
+    """The share of a rollout's steps that a pass learns from, drawn by their advantages' size."""
     optimizer: Annotated[Literal["muon", "adam"], Name] = "muon"
     """`muon` (for hidden layers, with Adam for the rest) or `adam`."""
     learning_rate: Annotated[Positive, ADJUSTABLE] = 5e-3

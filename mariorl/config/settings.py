@@ -11,6 +11,7 @@ from mariorl.errors import InputError
 from mariorl.game import stages
 
 MAX_ROLLOUT_STEPS = 131_072
+_LONGEST_STEP = 16  # frames
 
 
 class Choices(
@@ -39,9 +40,20 @@ class Settings(Choices):
         """The game as PPO sees it, which with a teacher is as tiles."""
         return self.as_tiles() if self.teacher else self
 
+    def eased(self, step: int) -> "Settings":
+        """These settings with the reward of a step.
+
+        A beginner that is hardly paid for haste stands still, and a good player that is well paid
+        for it will not wait for a lift.
+        """
+        haste, hasty = max(1 - step / (self.haste_steps or 1), 0), GameSettings()
+        ends = {k: (getattr(hasty, k), getattr(self, k)) for k in recipe.PatientReward.model_fields}
+        return self.model_copy(update={k: b + (a - b) * haste for k, (a, b) in ends.items()})
+
     def as_tiles(self) -> "Settings":
         """These settings as they are for a teacher."""
-        return self.model_copy(update={"obs": "tiles", "network": "default"})
+        network = "conv" if self.rich_tiles else "default"
+        return self.model_copy(update={"obs": "tiles", "network": network})
 
     @model_validator(mode="after")
     def _check_combinations(self) -> Self:
@@ -59,8 +71,8 @@ class Settings(Choices):
             "route and teacher need the fast engine: turn them off, or use --engine fast": (
                 self.engine == "nespy" and (self.route or self.teacher)
             ),
-            "an endless supply takes no route, --teachers or --engine nespy: leave that out": (
-                self.is_endless and (self.route or self.frozen_teachers or self.engine == "nespy")
+            "an endless supply takes no route or --engine nespy: leave that out": (
+                self.is_endless and (self.route or self.engine == "nespy")
             ),
             "--teachers and a reward function need the fast engine: use --engine fast": (
                 self.engine == "nespy" and (self.frozen_teachers or self.custom_reward)
@@ -71,8 +83,8 @@ class Settings(Choices):
             "the classic and textbook networks take an 84x84 picture: set screen=contrast": (
                 self.screen == "foveated" and self.network in ("classic", "textbook")
             ),
-            "the conv network reads tiles: add --obs tiles": (
-                self.network == "conv" and self.obs != "tiles"
+            "the conv network reads rich tiles: add --obs tiles, and leave rich_tiles unset": (
+                self.network == "conv" and not (self.obs == "tiles" and self.rich_tiles)
             ),
             "the nespy engine runs a process for each game, 64 at most: lower n_envs": (
                 self.engine == "nespy" and self.n_envs > 64
@@ -85,6 +97,9 @@ class Settings(Choices):
                     or self.network not in ("default", "conv", "custom")
                     or self.screen in ("whole", "foveated")
                 )
+            ),
+            "train takes obs=pixels or tiles, and a frame_skip up to 16: change that": (
+                self.obs == "rgb" or self.frame_skip > _LONGEST_STEP
             ),
             "max_pool needs two frames in a step: raise frame_skip": (
                 self.max_pool and self.frame_skip < 2

@@ -41,13 +41,11 @@ _TEACHERS_STEPS = 2_000_000  # for each stage
 _FEW_STAGES, _EPISODES_OF_MANY_STAGES, _WIDTH_FOR_MANY_STAGES = 4, 5, 384
 # On new levels, an agent has more to remember and more reason to doubt.
 _ENDLESS = {
-    "practice": 0.6,
-    "learning_rate": 4e-3,
-    "average_rate": 0.02,
-    "weight_decay": 0.03,
-    "sharpness": 1.5,
-    "eval_episodes": 100,
-}
+    "practice": 0.6, "practice_steps": 16, "weight_decay": 0.03,
+    "sharpness": 1.5, "eval_episodes": 100, "patience": 480, "progress_reward": 0.12,
+    "clear_reward": 0.8, "waiting_cost": 0.004, "gamma": 0.995, "learning_rate": 3e-3,
+}  # fmt: skip
+_ENDLESS_PPO = {"sample_share": 0.375, "average_rate": 0.02, "haste_steps": 40_000_000}
 # On nes-py, steps are few and dear, so each is used more.
 _ON_NESPY = {"learning_rate": 1e-3, "batch_size": 128, "n_epochs": 4}
 
@@ -192,15 +190,18 @@ def resolve(values: Values) -> Settings:
             defaults["width"] = _WIDTH_FOR_MANY_STAGES
     if is_frozen:
         defaults |= _FROM_TEACHERS | {
-            "steps": None if asked.minutes else _TEACHERS_STEPS * len(asked.levels)
+            "steps": None if asked.minutes else _TEACHERS_STEPS * min(len(asked.levels), 32)
         }
         scale = 1
     if asked.reward == "progress" and not (defaults["route"] and asked.route):
         # With no route to practise on, an agent that is hardly paid for haste stands still.
         defaults |= GameSettings().model_dump(include=set(PatientReward.model_fields))
     if asked.is_endless:
-        defaults |= _ENDLESS | {"n_envs": 2 * defaults["n_envs"]}
+        defaults |= _ENDLESS
+        defaults |= {} if is_frozen else _ENDLESS_PPO | {"n_envs": 2 * defaults["n_envs"]}
         defaults |= {"network": "conv"} if asked.obs == "tiles" else {}
+    has_conv = (asked.network if "network" in values else defaults.get("network")) == "conv"
+    defaults["rich_tiles"] = has_conv or (asked.is_endless and defaults["teacher"])
     if not is_fast:
         defaults |= _ON_NESPY
     rollout = asked.n_steps * (asked.n_envs if "n_envs" in values else defaults["n_envs"])

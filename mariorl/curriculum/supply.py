@@ -14,14 +14,14 @@ from mariorl.curriculum.starts import Curriculum
 from mariorl.game import frames
 from mariorl.game.level import Level
 from mariorl.game.outcomes import CLEAR, UNFINISHED
-from mariorl.levels import built
-from mariorl.levels.selection import FIRST_SUPPLIED
+from mariorl.levels import built, generator
 from mariorl.nes.state import Array
 
 _LEVELS_PER_GAME, _FEWEST_LEVELS = 4, 64
 _EPISODES_PER_LEVEL = 3  # from a true start, on average, before a level is replaced
 _MISTAKES = 256
 _RETRY_WEIGHT = 0.25  # the share of failed retries that are retried in their turn
+_EASY_RATE, _RATE_PER_CANDIDATE = 0.4, 0.08
 _NUMBERS = 10**14
 
 
@@ -29,8 +29,12 @@ class Supply(Curriculum):
     """Gives true starts to some games, and short retries to the others."""
 
     def __init__(self, settings: Settings, seed: int) -> None:
-        self._numbers = np.random.default_rng([seed, 1])
+        self._numbers, self._most = (
+            np.random.default_rng([seed, 1]),
+            settings.num_levels or _NUMBERS,
+        )
         count = max(_LEVELS_PER_GAME * settings.n_envs, _FEWEST_LEVELS)
+        self._clears, self._failures = np.zeros((2, count))
         super().__init__([self._generate() for _ in range(count)], settings.n_envs, seed)
         self._settings, self._owed = settings, 0.0
         self._snapshots = np.concatenate(
@@ -38,10 +42,13 @@ class Supply(Curriculum):
         )
         self._mistakes = SnapshotPools(self._snapshots, count, 1, _MISTAKES)
         self._past = Past(settings.mistake_lead, settings.n_steps)
-        self._clears, self._failures = np.zeros((2, count))
 
     def _generate(self) -> Level:
-        return built.generated(FIRST_SUPPLIED + int(self._numbers.integers(_NUMBERS)))
+        """The hardest of some candidates, of which there are more as the agent gets better."""
+        rate = self._clears.sum() / (self._clears.sum() + self._failures.sum() + 1)
+        candidates = 1 + int(max(rate - _EASY_RATE, 0) / _RATE_PER_CANDIDATE)
+        numbers = generator.FIRST_SUPPLIED + self._numbers.integers(self._most, size=candidates)
+        return built.generated(max(numbers.tolist(), key=generator.difficulty_of))
 
     def _learnability(self) -> Array:
         """The mean of p(1 - p), from a uniform prior and each level's episodes."""

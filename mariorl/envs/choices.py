@@ -12,7 +12,7 @@ from mariorl.nes.state import Array
 
 PLAYED_BY = "mariorl_game"
 """An attribute of our action spaces. SB3 saves it with a model, which so remembers its game."""
-OF_A_MODEL = ("obs", "actions", "screen", "frame_skip", "max_pool")
+OF_A_MODEL = ("obs", "actions", "screen", "frame_skip", "max_pool", "rich_tiles")
 
 
 def action_space(settings: GameSettings) -> "spaces.Discrete[np.int64]":  # not generic in 1.2

@@ -13,7 +13,7 @@ from mariorl.config.game import GameSettings
 from mariorl.config.recipe import VariedStarts
 from mariorl.envs import kernels, observations
 from mariorl.envs.episodes import NO_WAYPOINTS, Result, Start, StartTable, rules_of, true_starts
-from mariorl.game import frames, tiles
+from mariorl.game import frames
 from mariorl.game.level import Level
 from mariorl.nes.jit import dtype_of, records
 from mariorl.nes.state import RAM_BYTES, Array, Cartridge
@@ -32,12 +32,12 @@ class Buffers(NamedTuple):
 
     @classmethod
     def allocate(
-        cls, games: int, with_tiles: bool = False, frame_side: int = 0, with_rams: bool = False
+        cls, games: int, tile_count: int = 0, frame_side: int = 0, with_rams: bool = False
     ) -> "Buffers":
         """Buffers for one step."""
         return cls(
             records(kernels.Step, games),
-            np.zeros((games, tiles.SIZE * with_tiles), np.int16),
+            np.zeros((games, tile_count), np.int16),
             np.zeros((games, frame_side, frame_side), np.uint8),
             np.zeros((games, RAM_BYTES * with_rams), np.uint8),
         )
@@ -94,6 +94,10 @@ class Engine:
     def shelve(self, index: int, level: Level) -> None:
         """Put a level in the place of one that no game is playing. Its ROM must be in use."""
         self._shelf[index], self.levels[index] = shelved([level], self._images)[0], level
+
+    def set_rules(self, settings: GameSettings, varied: VariedStarts | None) -> None:
+        """Change what is paid, even in the episodes that are under way."""
+        self._rules = rules_of(settings, varied)
 
     def ram(self) -> Array:
         """A copy of each game's 2 KB of RAM."""

@@ -79,6 +79,7 @@ class Decision(NamedTuple):
     probabilities: Array
     action: int
     value: float
+    reward: float = 0.0
 
 
 @dataclass(frozen=True)

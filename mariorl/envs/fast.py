@@ -24,7 +24,8 @@ from mariorl.envs.stacking import FrameRing
 from mariorl.errors import InputError, quoted
 from mariorl.game import info
 from mariorl.game.outcomes import UNFINISHED
-from mariorl.nes.state import Array
+from mariorl.nes.canvas import RGB
+from mariorl.nes.state import SCREEN_HEIGHT, SCREEN_WIDTH, Array
 
 RENDER_MODES = ["rgb_array", "human"]
 
@@ -44,6 +45,8 @@ class FastVecEnv(VecEnv):
     _window: Any = None
     has_infos = True
     """Whether every step has an `info`, and not only an episode's last."""
+    most_steps: int | None = None
+    """After so many, an episode is cut off."""
     under_way = 0.0
     """How many episodes' worth the unfinished ones have played, where they are long."""
 
@@ -53,7 +56,11 @@ class FastVecEnv(VecEnv):
         self.engine, self.settings, self.render_mode = engine, engine.settings, render_mode
         self._next_start, games = starts, len(engine.slots)
         self._draws = self.settings.obs == "pixels"
-        self._out = Buffers.allocate(games, not self._draws)
+        self._is_rgb, count = self.settings.obs == "rgb", observations.tile_count(self.settings)
+        self._out = Buffers.allocate(games, count * (self.settings.obs == "tiles"))
+        if self._is_rgb:
+            shape = games, SCREEN_HEIGHT, SCREEN_WIDTH
+            self._out = self._out._replace(frames=np.zeros(shape, np.uint8))
         self._ring = FrameRing(STACK, games, observations.side(self.settings) * self._draws)
         self._time, self._actions = 0, np.zeros(games, int)
         self._starts: dict[int, Start] = {}
@@ -120,13 +127,17 @@ class FastVecEnv(VecEnv):
         self._time += 1
         self.engine.step(self._actions, NO_STARTS, self._buffers())
         rewards, dones = steps["reward"].astype(np.float32), steps["outcome"] != UNFINISHED
+        if self.most_steps:
+            slots = self.engine.slots
+            dones |= slots["playing"] & (slots["totals"]["steps"] >= self.most_steps)
+            slots["playing"] &= ~dones
         infos = self.infos() if self.has_infos else [{} for _ in range(self.num_envs)]
         ended = np.flatnonzero(dones).tolist()
         for game in ended:
             infos[game] |= self.engine.result(game, self._starts.pop(game)).info()
             last = self._observations(np.array([game]))[0]
             # The last step draws nothing, so the frame before it stands in.
-            infos[game]["terminal_observation"] = last[[0, 1, 2, 2]] if last.ndim == 3 else last
+            infos[game]["terminal_observation"] = last[[0, 1, 2, 2]] if self._draws else last
         self._begin(ended, self._next_start)
         return self._observations(), rewards, dones, infos
 
@@ -136,11 +147,13 @@ class FastVecEnv(VecEnv):
         return info.of(games["console"]["ram"], games["episode"]["progress"])
 
     def _buffers(self) -> Buffers:
-        return self._out._replace(frames=self._ring.at(self._time))
+        return self._out if self._is_rgb else self._out._replace(frames=self._ring.at(self._time))
 
     def _observations(self, games: Array | None = None) -> Array:
         """A new array each time, since SB3 stores an observation only after the next one."""
         games = np.arange(self.num_envs) if games is None else games
+        if self._is_rgb:
+            return np.take(RGB, self._out.frames[games], axis=0)
         return self._stacks(games) if self._draws else self._out.tiles[games]
 
     def _stacks(self, games: Array) -> Array:

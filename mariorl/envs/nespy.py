@@ -22,8 +22,9 @@ from mariorl.envs.choices import action_space, checked_actions
 from mariorl.envs.emulators import NesPyEmulator
 from mariorl.envs.episodes import NO_WAYPOINTS, NextStart, Result, Start, reseed, rules_of
 from mariorl.envs.observations import STACK
+from mariorl.envs.observer import Observer
 from mariorl.errors import RunError
-from mariorl.game import foveation, info, tiles
+from mariorl.game import info
 from mariorl.game import rules as game_rules
 from mariorl.game.episode import Episode
 from mariorl.game.outcomes import UNFINISHED
@@ -41,13 +42,12 @@ class RuledGame(gymnasium.Env[Array, np.int64]):
 
     def __init__(self, settings: GameSettings) -> None:
         self._settings, self._rules = settings, rules_of(settings)[0]
-        self._grid = np.ix_(*observations.sampled(settings))
         self._start: Start | None = None
         self._emulator: NesPyEmulator | None = None
         self.action_space = action_space(settings)
-        self._side = observations.side(settings)
-        frame = spaces.Box(0, 255, (self._side, self._side, 1), np.uint8)
-        space = observations.space(settings) if settings.obs == "tiles" else frame
+        side = observations.side(settings)
+        frame = spaces.Box(0, 255, (side, side, 1), np.uint8)
+        space = frame if settings.obs == "pixels" else observations.space(settings)
         self.observation_space = space
         self._observation = np.zeros(space.shape, space.dtype)
 
@@ -61,20 +61,20 @@ class RuledGame(gymnasium.Env[Array, np.int64]):
             self._emulator = NesPyEmulator(start.level)
         self._emulator.reset()
         self.ram, self._start = self._emulator.ram, start
-        self._episode, self._tracks = records(Episode)[0], records(tiles.Tracks)[0]
-        self._gaze = records(foveation.Gaze)[0]
+        self._episode = records(Episode)[0]
+        self._observer = Observer(self._settings, self.ram, self._emulator.screen)
         self._episode["random"] = start.seed
         self._tape, self._total, self._steps = bytearray(), 0.0, 0
         self._idle = game_rules.draw_idle_frames(self._episode, self._rules)
         game_rules.begin(self.ram, self._episode)
         for _ in range(self._idle):
             self._play_frame(0)
-        return self._observe([self._sample()])
+        return self._observe()
 
     def step(self, action: np.int64) -> Step:
         if self._start is None:
             return self._observation, 0.0, False, False, {}
-        reward, samples = 0.0, []
+        reward = 0.0
         self._steps += 1
         for frames_left in range(self._settings.frame_skip, 0, -1):
             wanted = self._settings.buttons[action]
@@ -83,10 +83,10 @@ class RuledGame(gymnasium.Env[Array, np.int64]):
                 totals = self._total + reward, self._steps, self._idle
                 result = Result.of(self._start, self._episode, *totals, bytes(self._tape))
                 return self._observation, reward, True, False, self._info() | result.info()
-            if frames_left <= 1 + self._settings.max_pool:
-                samples.append(self._sample())
+            if frames_left == 2:
+                self._observer.before_last_frame()
         self._total += reward
-        return self._observe(samples), reward, False, False, self._info()
+        return self._observe(), reward, False, False, self._info()
 
     def _info(self) -> dict[str, Any]:
         return info.of(self.ram[None], self._episode["progress"][None])[0]
@@ -97,23 +97,8 @@ class RuledGame(gymnasium.Env[Array, np.int64]):
         self._emulator.step(buttons)
         return game_rules.after_frame(self.ram, self._episode, self._rules, NO_WAYPOINTS)
 
-    def _sample(self) -> Array:
-        assert self._emulator is not None
-        return observations.grey(self._settings, self._emulator.screen()[self._grid])
-
-    def _observe(self, samples: list[Array]) -> Array:
-        buttons = int(self._episode["buttons"])
-        if self._settings.obs == "tiles":
-            self._observation = np.empty_like(self._observation)
-            tiles.observe(self.ram, buttons, self._tracks, self._observation)
-        else:
-            brightest = np.max(samples, axis=0)[None]
-            frame = brightest[:, : self._side, : self._side].copy()
-            if self._settings.screen == "foveated":
-                foveation.foveate(brightest[0], buttons, self._gaze, frame[0])
-            game = np.array([0])
-            observations.finish_frames(self._settings, brightest, np.array([buttons]), game, frame)
-            self._observation = frame[0, :, :, None]
+    def _observe(self) -> Array:
+        self._observation = self._observer.newest(int(self._episode["buttons"]))
         return self._observation
 
 
@@ -158,6 +143,10 @@ class NesPyVecEnv(SubprocVecEnv):
         """A copy of each game's 2 KB of RAM."""
         return np.stack(self.get_attr("ram"))
 
+    def infos(self) -> list[dict[str, Any]]:
+        """Where each game stands."""
+        return self.env_method("_info")
+
     def reset(self) -> VecEnvObs:
         reseed(self._next_start, self._seeds[0])
         with self._watching():
@@ -189,7 +178,7 @@ class NesPyVecEnv(SubprocVecEnv):
 def make(settings: GameSettings, games: int, starts: NextStart) -> VecEnv:
     """The whole pipeline, in order."""
     env = NesPyVecEnv(settings, games, starts)
-    if settings.obs == "tiles":
+    if settings.obs != "pixels":
         return env
     transposed = VecTransposeImage(stacked := VecFrameStack(env, STACK))
     for layer in (transposed, stacked):

@@ -30,6 +30,11 @@ def side(settings: GameSettings) -> int:
     return foveation.SIDE if settings.screen == "foveated" else SIDE
 
 
+def tile_count(settings: GameSettings) -> int:
+    """The length of a tile observation."""
+    return tiles.RICH_SIZE if settings.rich_tiles else tiles.SIZE
+
+
 def grey(settings: GameSettings, rgb: Array) -> Array:
     """The shade of each pixel. Mario is nearly as bright as the sky, which is darkened."""
     shades: Array = ((rgb @ _LUMA + (1 << _LUMA_BITS - 1)) >> _LUMA_BITS).astype(np.uint8)
@@ -53,7 +58,8 @@ def sampled(settings: GameSettings) -> tuple[Array, Array]:
 
 def canvases_for(settings: GameSettings, count: int) -> Array:
     """Canvases that draw those lines and columns in those shades."""
-    made: Array = canvases(count, *sampled(settings), grey(settings, RGB[None])[0])
+    drawn = () if settings.obs == "rgb" else (*sampled(settings), grey(settings, RGB[None])[0])
+    made: Array = canvases(count, *drawn)
     return made
 
 
@@ -87,14 +93,16 @@ def finish_frames(
     """Make some games' frames. Only a whole screen needs `samples`: others are already in `out`."""
     if settings.screen == "whole":
         _shrink(samples, games, np.empty(SCREEN_WIDTH, np.int32), out)
-    elif settings.screen != "foveated":
+    elif settings.screen != "foveated" and settings.obs != "rgb":
         out[games, -1] = _BUTTON_ROWS[buttons[games]]
 
 
 def space(settings: GameSettings) -> spaces.Box:
     """The space of a whole observation."""
     if settings.obs == "tiles":
-        return spaces.Box(-tiles.LIMIT, tiles.LIMIT, (tiles.SIZE,), np.int16)
+        return spaces.Box(-tiles.LIMIT, tiles.LIMIT, (tile_count(settings),), np.int16)
+    if settings.obs == "rgb":
+        return spaces.Box(0, 255, (SCREEN_HEIGHT, SCREEN_WIDTH, 3), np.uint8)
     return spaces.Box(0, 255, (STACK, side(settings), side(settings)), np.uint8)
 
 

@@ -173,9 +173,9 @@ class PlaythroughVecEnv(FastVecEnv):
 
     def __init__(self, settings: GameSettings, games: int, starts: NextStart) -> None:
         super().__init__(Playthroughs(settings, games), starts)
-        self._out = Buffers.allocate(games, with_tiles=True)
+        self._out = Buffers.allocate(games, tiles.RICH_SIZE)
         pixels = "pixels", np.uint8, (STACK, *self._ring.at(0).shape[1:])
-        self._kind = np.dtype([("stage", int), ("tiles", np.int16, tiles.SIZE), pixels])
+        self._kind = np.dtype([("stage", int), ("tiles", np.int16, tiles.RICH_SIZE), pixels])
 
     def infos(self) -> list[dict[str, Any]]:
         slots = self.engine.slots

@@ -47,7 +47,7 @@ class Replay:
             if self._is_fast
             else NesPyEmulator(tape.level)
         )
-        self.episode = records(Episode)[0]
+        self.episode, self.reward = records(Episode)[0], 0.0
         game_rules.begin(self.emulator.ram, self.episode)
 
     def steps(self, buttons: Iterable[int] | None = None) -> Iterator[int]:
@@ -58,7 +58,8 @@ class Replay:
         rules = rules_of(GameSettings(patience=None))[0]
         for pressed in self.tape.buttons if buttons is None else buttons:
             self.emulator.step(pressed)
-            game_rules.after_frame(self.emulator.ram, self.episode, rules, NO_WAYPOINTS)
+            ram = self.emulator.ram
+            self.reward += game_rules.after_frame(ram, self.episode, rules, NO_WAYPOINTS)
             yield pressed
             if self.episode["outcome"] != UNFINISHED:
                 return

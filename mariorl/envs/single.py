@@ -23,7 +23,7 @@ class MarioEnv(gymnasium.Env[Array, np.int64]):
     metadata = {"render_modes": RENDER_MODES, "render_fps": 12.5}  # noqa: RUF012
 
     def __init__(self, render_mode: str | None = None, **settings: Any) -> None:
-        game = sources.game(settings)
+        game = sources.game(sources.with_levels(settings))
         if game.engine != "fast":
             raise InputError(
                 "this environment runs on the fast engine: use make_vec_env for nes-py"

@@ -1,4 +1,4 @@
-"""An agent as one file: our own, which has no pickle, or a stock SB3 model."""
+"""An agent as one file: our own, which has no pickle, an ONNX model, or a stock SB3 one."""
 
 import io
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 from mariorl import files
 from mariorl.config import sources
 from mariorl.errors import InputError
-from mariorl.evaluation import agents
+from mariorl.evaluation import agents, onnx_files
 from mariorl.networks import stock
 from mariorl.networks.custom import BUILT_IN
 from mariorl.runs import checkpoints, folder
@@ -15,6 +15,9 @@ from mariorl.runs.folder import Run
 
 def export(run: Run, checkpoint: str, path: Path) -> None:
     """Write the kind that the suffix asks for. Ours also has the settings and the lineage."""
+    if path.suffix.lower() == onnx_files.SUFFIX:
+        files.write(path, onnx_files.exported(agents.load(run, checkpoint)))
+        return
     if path.suffix.lower() != folder.AGENT_SUFFIX:
         agent, archive = agents.load(run, checkpoint), io.BytesIO()
         stock.save(agent.policy, run.settings(), BUILT_IN, agent.step, archive)

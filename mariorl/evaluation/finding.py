@@ -17,10 +17,10 @@ if TYPE_CHECKING:
     from mariorl.evaluation.agents import Agent, Team
 
 type Source = Any
-"""An `Agent`, a `Run` or a path, anything with a `run` or with SB3's `predict`, or None for the
-run under ./runs that trained last."""
+"""An `Agent`, a `Run` or a path, anything with a `run` or with SB3's `predict`, a function, or None
+for the run under ./runs that trained last."""
 
-_OF_A_MODEL = ("obs", "actions", "screen", "frame_skip", "max_pool", "env")
+_OF_A_MODEL = ("obs", "actions", "screen", "frame_skip", "max_pool", "rich_tiles", "env")
 _OF_A_RUN = ("checkpoint", "pretrained", "generalist", "obs", "network")
 
 
@@ -37,6 +37,8 @@ def run_of(
             "--obs picks among bundled agents, and a run has its own: add --pretrained"
         )
     wanted = sources.checked(GameSettings, sources.normalised({"stage": stage, "obs": obs}))
+    if wanted.obs == "rgb":
+        raise InputError("no bundled agent plays from rgb: use --obs pixels or tiles")
     if generalist:
         return bundle.generalist(obs and wanted.obs)
     if pretrained:
@@ -83,7 +85,9 @@ def load(
 
 def team(source: Source, options: dict[str, Any]) -> tuple["Team", Protocol]:
     """Each level's agent and the protocol, from the options of `evaluate`."""
-    given, is_model = sources.normalised(options), hasattr(source, "predict")
+    given, is_model = sources.normalised(options), hasattr(source, "predict") or callable(source)
+    if given.get("game") and given.get("obs") == "rgb":
+        raise InputError("a whole game has no obs=rgb: measure its stages, with stage=all")
     if given.get("game") and "stage" in given:
         raise InputError("--game plays every stage in turn: leave out --stage")
     given |= {"stage": "all"} if given.get("game") else {}

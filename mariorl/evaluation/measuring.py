@@ -14,6 +14,7 @@ from mariorl.evaluation.agents import Agent, Team
 from mariorl.evaluation.players import MOST_GAMES
 from mariorl.game import stages
 from mariorl.levels.selection import Selection
+from mariorl.networks.custom import BUILT_IN, Custom
 from mariorl.progress import Progress, ignore
 from mariorl.runs.folder import Run
 
@@ -36,7 +37,7 @@ def play(
         def report(ended: float, before: int = done) -> None:
             progress("Playing", (before + ended) / (len(team) * len(numbers)))
 
-        with closing(runner.Runner(settings, count, protocol.game)) as ring:
+        with closing(runner.Runner(settings, count, protocol.game, protocol.max_calls)) as ring:
             yield from ring.play(
                 agent.player, starts, protocol.deterministic, keep_decisions, report
             )
@@ -55,8 +56,9 @@ class Measurement:
 
     def _figures(self, results: Sequence[Result], players: Iterable[Agent]) -> dict[str, Any]:
         players = list(dict.fromkeys(players))
-        used = self.protocol.model_dump(exclude={"stage", "episodes", "game"})
+        used = self.protocol.model_dump(exclude={"stage", "episodes", "game"}, exclude_none=True)
         used["obs"] = "+".join(sorted({agent.settings.obs for agent in players}))
+        used["frame_skip"] = max(agent.settings.frame_skip for agent in players)
         used["standard"] = not self.protocol.departures
         names, step = ", ".join(agent.name for agent in players), max(a.step for a in players)
         return scores.figures(results) | {"step": step, "agent": names, "protocol": used}
@@ -104,10 +106,13 @@ def measure(
 
 
 def result_of(
-    run: Run, episodes: int = PUBLISHED_EPISODES, stream: Stream = Stream.PUBLISHED
+    run: Run,
+    episodes: int = PUBLISHED_EPISODES,
+    stream: Stream = Stream.PUBLISHED,
+    custom: Custom = BUILT_IN,
 ) -> dict[str, Any]:
     """The figures of a run's best weights on its own levels, as `result.json` keeps them."""
-    agent, protocol = agents.load(run, name=run.name), Protocol(episodes=episodes)
+    agent, protocol = agents.load(run, name=run.name, custom=custom), Protocol(episodes=episodes)
     team, is_published = dict.fromkeys(agent.settings.levels, agent), stream == Stream.PUBLISHED
     summary = measure(team, protocol, stream=stream, check=is_published).summary()
     del summary["lineage"]  # the run has that

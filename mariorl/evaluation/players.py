@@ -1,6 +1,6 @@
 """What evaluation asks of whatever plays, and our own policies in that role."""
 
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -24,6 +24,16 @@ class Player(Protocol):
         `state` has an object for each game, which the player may replace and is then given back.
         At an episode's first step, it is the episode's seed.
         """
+
+
+class Informed:
+    """A `Player` of one game at a time, which is also told that game's `info` before each step."""
+
+    most_games = 1
+
+    def hear(self, infos: list[dict[str, Any]]) -> None:
+        """Keep it for `act`."""
+        (self.info,) = infos
 
 
 class PolicyPlayer:

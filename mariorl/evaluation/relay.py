@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mariorl.envs.observations import tile_count
 from mariorl.errors import InputError
 from mariorl.evaluation.agents import Agent, Team
 from mariorl.game import actions
@@ -23,6 +24,7 @@ class _Relay:
         for owner in np.unique(owners):
             agent, rows = self._agents[owner], owners == owner
             seen, kept = observations[agent.settings.obs][rows], state[rows]
+            seen = seen[:, : tile_count(agent.settings)] if agent.settings.obs == "tiles" else seen
             own, values[rows] = agent.player.act(seen, kept, is_first[rows])
             chances[rows] = own @ np.equal.outer(agent.settings.buttons, self._buttons)
             state[rows] = kept

@@ -14,7 +14,7 @@ from mariorl.config.seeds import Stream
 from mariorl.envs.episodes import Decision, Result, Start
 from mariorl.envs.factory import make_vec_env
 from mariorl.envs.playthroughs import PlaythroughVecEnv
-from mariorl.evaluation.players import Player
+from mariorl.evaluation.players import Informed, Player
 from mariorl.game.level import Level
 from mariorl.nes.state import Array
 
@@ -45,7 +45,13 @@ def choose(probabilities: Array, draws: Array, deterministic: bool) -> Array:
 class Runner:
     """Games on either engine, or playthroughs of the whole game."""
 
-    def __init__(self, settings: GameSettings, games: int, is_game: bool = False) -> None:
+    def __init__(
+        self,
+        settings: GameSettings,
+        games: int,
+        is_game: bool = False,
+        most_steps: int | None = None,
+    ) -> None:
         self._waiting: Iterator[Start] = iter(())
         self._randoms: dict[int, np.random.Generator] = {}  # of the games that are playing
         if is_game:
@@ -53,7 +59,7 @@ class Runner:
         else:
             games = games if settings.engine == "fast" else min(games, 2 * machine.cores(), 32)
             self.env = make_vec_env(settings, games, self._next_start)
-        self.env.unwrapped.has_infos = False
+        self.env.unwrapped.has_infos, self.env.unwrapped.most_steps = False, most_steps
         self._state, self._is_first = np.empty(games, object), np.zeros(games, bool)
 
     def _next_start(self, game: int) -> Start | None:
@@ -76,14 +82,16 @@ class Runner:
         while self._randoms and keep_going(yielded + len(ended) + self.env.under_way) is not False:
             games = np.fromiter(self._randoms, int)
             seen, state = observations[games], self._state[games]
+            if isinstance(player, Informed):
+                player.hear(self.env.unwrapped.infos())
             probabilities, values = player.act(seen, state, self._is_first[games])
             self._state[games], self._is_first[games] = state, False
             draws = np.array([random.random() for random in self._randoms.values()])
             actions[games] = choose(probabilities, draws, deterministic)
+            observations, rewards, dones, infos = self.env.step(actions)
             for row, game in enumerate(games.tolist()) if keep_decisions else ():
                 thought = probabilities[row], int(actions[game]), float(values[row])
-                decisions[game].append(Decision(seen[row], *thought))
-            observations, _, dones, infos = self.env.step(actions)
+                decisions[game].append(Decision(seen[row].copy(), *thought, float(rewards[game])))
             for game in np.flatnonzero(dones).tolist():
                 result = infos[game]["result"]
                 ended[result.start] = replace(result, decisions=decisions.pop(game, ()))

@@ -14,11 +14,6 @@ from mariorl.game.level import Level
 from mariorl.game.stages import ALL, GAME
 
 _Z = NormalDist().inv_cdf(0.975)
-# The 97.5th percentile of Student's t, by degrees of freedom.
-_STUDENT_T = {
-    1: 12.706, 2: 4.303, 3: 3.182, 4: 2.776, 5: 2.571, 6: 2.447, 7: 2.365, 8: 2.306, 9: 2.262,
-    10: 2.228, 12: 2.179, 15: 2.131, 20: 2.086, 30: 2.042, 60: 2.000,
-}  # fmt: skip
 
 
 def wilson(clears: int, episodes: int) -> tuple[float, float]:
@@ -27,6 +22,14 @@ def wilson(clears: int, episodes: int) -> tuple[float, float]:
     spread = _Z * math.sqrt(clears * (episodes - clears) / episodes + _Z**2 / 4)
     low, high = ((centre + sign * spread) / (episodes + _Z**2) for sign in (-1, 1))
     return low if clears else 0.0, high if clears < episodes else 1.0
+
+
+def student_t(level: float, degrees: float) -> float:
+    """How many standard errors each side of a mean its interval takes, at a level such as 0.95."""
+    # With t = sqrt(degrees) tan(angle), the density is a power of the angle's cosine.
+    edges = np.linspace(0, np.pi / 2, 4001)
+    mass = np.cumsum(np.cos((edges[1:] + edges[:-1]) / 2) ** (degrees - 1))
+    return math.sqrt(degrees) * math.tan(np.interp(level * mass[-1], mass, edges[1:]))
 
 
 class Score(BaseModel):
@@ -86,7 +89,7 @@ def figures(results: Sequence[Result]) -> dict[str, Any]:
     }
     if results[0].start.level != GAME:
         covered = (each.start.level.covered(each.progress, each.cleared) for each in results)
-        return shared | {"mean_covered": fmean(covered)}
+        return shared | {"mean_covered": fmean(covered), "calls": sum(r.steps for r in results)}
     deaths = np.sum([result.deaths for result in results], axis=0).tolist()
     ended_in = Counter(ALL[result.stages].name for result in results if not result.cleared)
     return shared | {
@@ -107,7 +110,6 @@ def over_seeds(seeds: list[Score]) -> tuple[float, float, float]:
     mean = fmean(rates)
     low, high = wilson(sum(s.clears for s in seeds), sum(s.episodes for s in seeds))
     if len(rates) > 1:
-        t = _STUDENT_T[max(degrees for degrees in _STUDENT_T if degrees < len(rates))]
-        margin = t * stdev(rates) / math.sqrt(len(rates))
+        margin = student_t(0.95, len(rates) - 1) * stdev(rates) / math.sqrt(len(rates))
         low, high = min(low, mean - margin), max(high, mean + margin)
     return mean, max(low, 0.0), min(high, 1.0)

@@ -16,6 +16,8 @@ class RecordOptions(Model):
     episodes: Episodes | None = None
     episode: Annotated[Count, Field(lt=MAX_EPISODES)] | None = None
     until_clear: bool = False
+    quickest: Annotated[Count, Field(ge=1, le=1000)] | None = None
+    trim: bool = False
     game: bool = False
     ghosts: Annotated[Count, Field(ge=2, le=MOST_GHOSTS)] | None = None
     gif: bool = False
@@ -27,6 +29,8 @@ class RecordOptions(Model):
     def _check_combinations(self) -> Self:
         if self.episode is not None and (self.episodes or self.until_clear):
             raise InputError("--episode films one episode: leave out --episodes and --until-clear")
+        if self.quickest and (self.episode is not None or self.ghosts):
+            raise InputError("--quickest picks its own episode: leave out --episode and --ghosts")
         if self.game and (self.ghosts or self.gif or self.overlay):
             raise InputError("--game makes one long MP4: leave out --ghosts, --gif and --overlay")
         others = self.episodes or self.episode is not None or self.until_clear or self.overlay
@@ -38,9 +42,14 @@ class RecordOptions(Model):
         return self
 
     @property
+    def clears(self) -> int:
+        """Of how many clears the quickest is filmed, or 0 to film every episode."""
+        return self.quickest or int(self.until_clear)
+
+    @property
     def tries(self) -> int:
         """How many episodes may be played."""
-        return self.episodes or (MOST_TRIES if self.until_clear else 1)
+        return self.episodes or (max(MOST_TRIES, 10 * self.clears) if self.clears else 1)
 
     @property
     def suffix(self) -> str:

@@ -12,7 +12,7 @@ from mariorl.film import panorama
 from mariorl.game import frames
 from mariorl.game import ram as at
 from mariorl.game.level import Level
-from mariorl.nes.state import SCREEN_WIDTH, Array
+from mariorl.nes.state import SCREEN_HEIGHT, SCREEN_WIDTH, Array
 from mariorl.routes import route
 from mariorl.tapes import Tape
 
@@ -22,14 +22,17 @@ _MARIO_ON_SCREEN = 120  # beyond this, the screen scrolls as fast as he moves
 _ROUTE, _STUCK = "#ffff00", "#ff2d55"
 
 
-def _fly_over(level: Level) -> Array:
-    """Mario is carried along above the screen, while enemies stand still in their places."""
+def fly_over(level: Level, has_enemies: bool = True) -> Array:
+    """A level's first area. Mario is carried above the screen, while enemies stand still."""
     game = FastEmulator(frames.boot(level), level)
     ram, strip = game.ram, np.zeros((panorama.HEIGHT, level.length + 2 * SCREEN_WIDTH, 3), np.uint8)
-    before = shown = 0
+    before = shown = still = 0
     for _ in range(_LONGEST_FLIGHT):
         ram[at.FREEZE_TIMER], ram[at.Y_PAGE], ram[at.Y_LOW], ram[at.Y_SPEED] = 2, 0, 128, 0
         ram[at.X_SPEED], ram[at.STATE] = 16 * _STRIDE, at.FALLING
+        ram[at.MAZE_CHECK_AHEAD] = 0
+        if not has_enemies:
+            ram[at.SPRITE_HEIGHTS] = SCREEN_HEIGHT
         game.coast()
         # The screen is a frame behind RAM. Its middle is used, where an enemy is drawn whole.
         if before + SCREEN_WIDTH > strip.shape[1]:
@@ -40,14 +43,15 @@ def _fly_over(level: Level) -> Array:
             before + SCREEN_WIDTH,
             int(ram[at.SCREEN_PAGE]) * 256 + int(ram[at.SCREEN_LOW]),
         )
-        if shown >= level.length + SCREEN_WIDTH * 3 // 4:
+        still = (still + 1) * (shown == before + SCREEN_WIDTH)
+        if shown >= level.length + SCREEN_WIDTH * 3 // 4 or still > _MARIO_ON_SCREEN:
             break
     return strip[:, :shown]
 
 
 def png(tape: Tape, is_clear: bool) -> bytes:
     """The tape's level in rows, with its way as a line, and a cross at its end unless it clears."""
-    picture = Image.fromarray(_fly_over(tape.level))
+    picture = Image.fromarray(fly_over(tape.level))
     way = route.trail_of(replace(tape, buttons=tape.buttons or bytes(1)))["episode"]
     way = way[way["area"] == way["area"][0]]
     points = [(x + 8, y + 24 - STATUS_BAR_LINES) for x, y in way[["x", "y"]].tolist()]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 from mariorl import files
@@ -32,6 +33,16 @@ def frames(team: Team, result: Result, engine: str, zoom: int, panel: bool) -> I
     return overlay.zoomed(replay.film(), zoom)
 
 
+def _trimmed(film: Iterable[Frame], tape: Tape) -> Iterator[Frame]:
+    """From the first press of a button to a moment after the ending."""
+    idle, after = len(tape.buttons) - len(tape.buttons.lstrip(b"\0") or tape.buttons), 0
+    for frame in film:
+        if (after := after + (frame.played == len(tape.buttons))) > frame.rate:
+            return
+        if frame.played >= idle:
+            yield frame
+
+
 def _chosen(
     team: Team, protocol: Protocol, filming: RecordOptions, progress: Progress
 ) -> Iterator[Result]:
@@ -41,15 +52,15 @@ def _chosen(
         progress=progress, games=_PLAYTHROUGHS_AT_ONCE if protocol.game else 1,
         keep_decisions=filming.overlay,
     )  # fmt: skip
-    if not filming.until_clear:
+    if not filming.clears:
         yield from played
-    elif first_clear := next((each for each in played if each.cleared), None):
-        yield first_clear
+    elif clears := list(islice((each for each in played if each.cleared), filming.clears)):
+        yield min(clears, key=lambda clear: len(clear.tape.buttons) - clear.idle_frames)
     else:
         where = "the game" if protocol.game else next(iter(team)).name
         raise RunError(
             f"none of {filming.tries} episodes cleared {where}: train for longer, "
-            "or leave out --until-clear"
+            f"or leave out {'--quickest' if filming.quickest else '--until-clear'}"
         )
 
 
@@ -61,6 +72,7 @@ def record(
     filmed: list[Result] = []
 
     def keep(stem: str, tape: Tape, film: Iterable[Frame], zoom: int = 1) -> None:
+        film = _trimmed(film, tape) if filming.trim else film
         with files.unused(folder, f"{tape.level.stem}_{stem}", filming.suffix) as path:
             video.write(path, reporting(film, tape, progress), zoom, filming.mute)
             tape.save(path.with_suffix(".json"))

@@ -34,6 +34,23 @@ _BODIES[at.BOWSER] = HAZARD, 0, 24, 24
 _BODIES[0x24 : SMALL_LIFTS[1] + 1] = PLATFORM, 0, 0, 16
 _BODIES[0x2E] = SPECIAL, 8, 16, 16  # power-up
 _BODIES[0x32] = SPECIAL, 0, 16, 32  # springboard
+
+# By kind of enemy: two digits from -1 to 1, which tell apart the kinds that share a class.
+_CODES = np.zeros((256, 2), np.int64)
+for _kinds, _code in {
+    (0x00, 0x01, 0x02, 0x12, 0x24): (1, 0),  # green Koopa or Beetle; Spiny; balance lift
+    (0x03, 0x04, 0x07, 0x25): (1, 1),  # red Koopa; Blooper; lift that goes up and down
+    (0x09, 0x0E, 0x0A, 0x0B, 0x29): (0, 1),  # hopping Paratroopa; swimming fish; falling lift
+    (0x0F, 0x0C, 0x2A): (-1, 1),  # Paratroopa that flies up and down; lava bubble; carrying lift
+    (0x08, 0x33, 0x15, 0x28): (-1, 0),  # bullet; flame; lift that goes to and fro
+    (0x05, 0x11, at.BOWSER): (-1, -1),  # Hammer Brother or Lakitu; Bowser
+    (0x14, 0x0D, 0x32): (0, -1),  # leaping fish; plant; springboard
+    (0x10, *range(_FIRST_FIRE_BAR, _LONG_FIRE_BAR + 1)): (
+        1,
+        -1,
+    ),  # Paratroopa that flies to and fro; fire bar
+}.items():
+    _CODES[list(_kinds)] = _code
 _PLATFORM_WIDTH = np.array([0, 0, 0, 0, 24, 32, 48, 0])  # by the shape of its box
 
 
@@ -54,6 +71,13 @@ def body(ram: Array, slot: int) -> tuple[int, int, int, int]:
     if state & _DEFEATED or (kind == _GOOMBA and state == _FLATTENED):
         return NOTHING, 0, 0, 0
     return what, top, width, height
+
+
+@inline
+def code(ram: Array, slot: int) -> tuple[int, int]:
+    """The two digits of the kind of thing in a slot. A Goomba's and a hammer's are 0."""
+    kind = ram[at.KIND + slot] + 0 if slot < at.FIRST_ENEMY + at.ENEMIES else _GOOMBA
+    return _CODES[kind, 0], _CODES[kind, 1]
 
 
 @inline

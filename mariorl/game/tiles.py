@@ -4,7 +4,8 @@ Each channel is a grid of 16-pixel cells that moves with Mario. A cell holds the
 is covered, so positions are exact to the pixel. Nothing beyond the screen is shown.
 
 The seven main grids come first, then Mario's features, then smaller grids for what lies further
-below and behind, and then the finer details of his motion.
+below and behind, and then the finer details of his motion. Rich tiles go on from there, with what
+an agent needs on a level that it does not know: danger above, its situation, and kinds of thing.
 """
 
 from typing import Annotated
@@ -28,6 +29,8 @@ DETAILS = (
     "subpixel x", "fraction of speed y", "risen in this jump", "jump held", "whirlpool",
     "crouching", "climbing", "pushing a wall",
 )  # fmt: skip
+SITUATION = ("lost levels", "hard enemies", "time without progress", "distance gone back")
+KIND_CHANNELS = 2
 CELL = 16
 ROWS, COLUMNS = 12, 12
 ROWS_ABOVE, COLUMNS_BEHIND = 4, 2
@@ -40,13 +43,23 @@ DANGER_BEHIND = FOOTING_BELOW + FAR_ROWS * COLUMNS
 MOTION_BEHIND = DANGER_BEHIND + ROWS * FAR_COLUMNS
 CANNONS = MOTION_BEHIND + ROWS * FAR_COLUMNS
 FIRST_DETAIL = CANNONS + FAR_COLUMNS + COLUMNS
-SIZE = FIRST_DETAIL + len(DETAILS)
+SIZE = DANGER_ABOVE = FIRST_DETAIL + len(DETAILS)
+FIRST_SITUATION = DANGER_ABOVE + ROWS_ABOVE * COLUMNS
+KINDS = FIRST_SITUATION + len(SITUATION)
+RICH_SIZE = KINDS + KIND_CHANNELS * ROWS * COLUMNS
 
 ONE = CELL * CELL  # a covered cell; values are 16-bit integers
 LIMIT = 8 * ONE
 _MOTION_PER_PIXEL = ONE // 4
 _LONGEST_MOVE = 32  # in one step; anything longer is a new object in an old slot
 _CASTLE = 3
+_LOST_TOP_SPEEDS = (
+    12,
+    16,
+    24,
+    40,
+)  # the first game runs on a slower clock, so its speeds are higher
+_LONGEST_WAIT = 64  # steps
 
 # By kind of block: 1 if it is solid, plus `_IS_SPECIAL`. One sum then adds up both channels.
 _SPECIAL_SHIFT = 16
@@ -59,9 +72,12 @@ class Tracks:
 
     x: Annotated[Array, np.int64, at.OBJECTS]
     y: Annotated[Array, np.int64, at.OBJECTS]
+    furthest: int  # Mario's x, since he last came to a new place
+    waited: int  # steps since he was there
 
 
 type Box = tuple[int, int, int, int]  # left, top, width, height, from the main grids' corner
+type Thing = tuple[int, int]  # its channel and its slot
 type Grid = tuple[int, int, int]  # where it starts in the observation, its rows and its columns
 
 
@@ -92,17 +108,23 @@ def _corner(ram: Array) -> tuple[int, int]:
 
 
 @subroutine
-def _paint_moving(ram: Array, out: Array, channel: int, place: Box, dx: int, dy: int) -> None:
+def _paint_moving(ram: Array, out: Array, thing: Thing, place: Box, dx: int, dy: int) -> None:
     """`place` is in the area's pixels."""
     if place[0] >= at.screen_left(ram) + SCREEN_WIDTH or place[1] >= SCREEN_HEIGHT:
         return
-    left, top = _corner(ram)
+    (left, top), (channel, slot) = _corner(ram), thing
     box = place[0] - left, place[1] - top, place[2], place[3]
     _paint(out, channel, box, ONE)
     if dx:
         _paint(out, MOTION_X, box, dx * _MOTION_PER_PIXEL)
     if dy:
         _paint(out, MOTION_Y, box, dy * _MOTION_PER_PIXEL)
+    if len(out) == RICH_SIZE:
+        for index, digit in enumerate(bodies.code(ram, slot)):
+            _cover(out, (KINDS + index * ROWS * COLUMNS, ROWS, COLUMNS), box, digit * ONE)
+        if channel in (ENEMY, HAZARD):
+            above = box[0], box[1] + ROWS_ABOVE * CELL, box[2], box[3]
+            _cover(out, (DANGER_ABOVE, ROWS_ABOVE, COLUMNS), above, ONE)
     if channel == PLATFORM:
         below = box[0], box[1] - ROWS * CELL, box[2], box[3]
         _cover(out, (FOOTING_BELOW, FAR_ROWS, COLUMNS), below, ONE)
@@ -168,9 +190,9 @@ def _paint_objects(ram: Array, tracks: Tracks, out: Array) -> None:
         tracks.x[slot], tracks.y[slot] = x, y
         channel, top, width, height = bodies.body(ram, slot)
         if channel != NOTHING:
-            _paint_moving(ram, out, channel, (x, y + top, width, height), dx, dy)
+            _paint_moving(ram, out, (channel, slot), (x, y + top, width, height), dx, dy)
         if channel == PLATFORM and ram[at.KIND + slot] in bodies.SMALL_LIFTS:
-            _paint_moving(ram, out, channel, (x, y + 128 & 0xFF, width, height), dx, dy)
+            _paint_moving(ram, out, (channel, slot), (x, y + 128 & 0xFF, width, height), dx, dy)
 
 
 @inline
@@ -180,7 +202,7 @@ def _paint_fire_bars(ram: Array, out: Array) -> None:
             across, down = bodies.fire_ball(ram, slot, ball)
             spin = ram[at.SPIN_SPEED + slot] * (-1 if ram[at.FACING + slot] else 1)
             place = at.x_of(ram, slot) + across - 2, at.y_of(ram, slot) + down - 2, 12, 12
-            _paint_moving(ram, out, HAZARD, place, -down * spin >> 8, across * spin >> 8)
+            _paint_moving(ram, out, (HAZARD, slot), place, -down * spin >> 8, across * spin >> 8)
 
 
 @inline
@@ -189,10 +211,27 @@ def _write(out: Array, start: int, values: tuple[float, ...]) -> None:
         out[start + index] = min(max(int(value * ONE), -LIMIT), LIMIT)
 
 
+@inline
+def _write_situation(ram: Array, tracks: Tracks, out: Array) -> None:
+    """This is all the memory that an agent has. It lets one that is stuck try something else."""
+    x = at.x_of(ram, at.MARIO)
+    tracks.waited = min(tracks.waited + 1, _LONGEST_WAIT)
+    if x > tracks.furthest or abs(x - tracks.x[at.MARIO]) > _LONGEST_MOVE:
+        tracks.furthest, tracks.waited = x, 0
+    tracks.x[at.MARIO] = x
+    situation = (
+        1.0 * (ram[at.TOP_SPEED] + 0 in _LOST_TOP_SPEEDS),
+        1.0 * (ram[at.HARD_ENEMIES] != 0),
+        2 * tracks.waited / _LONGEST_WAIT,
+        (tracks.furthest - x) / 64,
+    )
+    _write(out, FIRST_SITUATION, situation)
+
+
 @kernel
 def observe(ram: Array, buttons: int, tracks: Tracks, out: Array) -> None:
-    """Fill `out` with the whole observation. Call it once a step."""
-    for index in range(SIZE):
+    """Fill `out` with the whole observation, of `SIZE` or `RICH_SIZE`. Call it once a step."""
+    for index in range(len(out)):
         out[index] = 0
     _paint_blocks(ram, out)
     _paint_cannons(ram, out)
@@ -229,3 +268,5 @@ def observe(ram: Array, buttons: int, tracks: Tracks, out: Array) -> None:
         1.0 * (ram[at.FREE_SIDES] != 0xFF),
     )
     _write(out, FIRST_DETAIL, details)
+    if len(out) == RICH_SIZE:
+        _write_situation(ram, tracks, out)

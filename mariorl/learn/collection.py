@@ -1,6 +1,7 @@
 """Playing a rollout into its storage. On the fast engine, no game or episode costs any Python."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from inspect import signature
 from time import perf_counter
 from typing import Any, overload
 
@@ -61,6 +62,7 @@ class Collector:
         self, env: Any, settings: Settings, random: np.random.Generator, reward: Reward | None
     ) -> None:
         self._env, self._random, self._reward = env, random, reward
+        self._wanted = list(signature(reward).parameters)[3:] if reward else []
         self.slots: Array = env.engine.slots if isinstance(env, FastVecEnv) else np.empty(0)
         """The fast engine's live records of its games."""
         self._stubborn = Stubbornness(settings, self.slots) if len(self.slots) else None
@@ -71,6 +73,10 @@ class Collector:
         """Replace some of the engine's levels."""
         for index, level in levels.items():
             self._env.engine.shelve(index, level)
+
+    def pay(self, settings: Settings) -> None:
+        """Go on with the reward of some settings."""
+        self._env.engine.set_rules(settings, settings)
 
     def play(
         self, learner: Learner, starts: StartTable, dropped: Array, rollouts: Rollouts
@@ -89,7 +95,10 @@ class Collector:
             actions[:] = (log_probs + luck).argmax(1)
             rollouts.log_probs[time] = log_probs[games, actions]
             is_stacked_next = time >= len(rollouts.actions) - STACK  # the next rollout may draw
+            before = self._env.ram() if self._reward else None
             self._step(actions, starts, rollouts.buffers(time + 1, draws or is_stacked_next))
+            if before is not None:
+                self._change_rewards(before, rollouts, time)
             rollouts.penalties[time] = self._stubborn.penalties() if self._stubborn else 0
             yield time
 
@@ -97,21 +106,24 @@ class Collector:
         self._env.engine.restart(which, starts, out)
 
     def _step(self, actions: Array, starts: StartTable, out: Buffers) -> None:
-        before = self._env.ram() if self._reward else None
         self._env.engine.step(actions, starts, out)
-        if self._reward and before is not None:
-            # RAM is given as signed numbers, so that a difference does not wrap round.
-            rams, built_in = (
-                (before.astype(np.int32), out.rams.astype(np.int32)),
-                out.steps["reward"],
+
+    def _change_rewards(self, before: Array, rollouts: Rollouts, time: int) -> None:
+        """RAM is given as signed numbers, so that a difference does not wrap round."""
+        assert self._reward
+        built_in, more = rollouts.steps[time]["reward"], {}
+        if "observations" in self._wanted:
+            more["observations"] = rollouts.seen(rollouts.rows_at(time + 1)).cpu().numpy().copy()
+        if "dones" in self._wanted:
+            more["dones"] = rollouts.steps[time]["outcome"] != UNFINISHED
+        rams = before.astype(np.int32), rollouts.rams.astype(np.int32)
+        rewards = np.asarray(self._reward(*rams, built_in.copy(), **more), float)
+        if rewards.shape != built_in.shape or not np.isfinite(rewards).all():
+            raise InputError(
+                f"the reward function returned an array of shape {rewards.shape}, or a NaN: "
+                f"return a finite number for each of the {len(built_in)} games"
             )
-            rewards = np.asarray(self._reward(*rams, built_in.copy()), float)
-            if rewards.shape != built_in.shape or not np.isfinite(rewards).all():
-                raise InputError(
-                    f"the reward function returned an array of shape {rewards.shape}, or a NaN: "
-                    f"return a finite number for each of the {len(built_in)} games"
-                )
-            built_in[:] = rewards
+        built_in[:] = rewards
 
 
 class NesPyCollector(Collector):

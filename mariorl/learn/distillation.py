@@ -25,8 +25,17 @@ type Teacher = Callable[[Tensor, Array], tuple[Array, Array]]
 """From tiles and their levels' indices to the log-probability of each action, and the value."""
 
 
+def in_pieces(teacher: Policy, seen: Tensor) -> tuple[Array, Array]:
+    """A policy's labels for a whole rollout, whose layers would not fit in memory at once."""
+    log_probs, values = zip(*map(teacher.infer, seen.to(teacher.device).split(_PIECE)), strict=True)
+    return np.concatenate(log_probs), np.concatenate(values)
+
+
 def frozen_teachers(policies: Iterable[Policy]) -> Teacher:
     """A teacher that asks each level's own policy. They all have the student's actions."""
+    first, *others = policies = list(policies)
+    if all(other is first for other in others):
+        return lambda seen, _: in_pieces(first, seen)
     weights = zip(*map(sparse.weight_arrays, policies), strict=True)
     together = sparse.TilePolicies([np.stack(each) for each in weights])
     return lambda seen, levels: together.infer(seen.numpy(), np.ascontiguousarray(levels))

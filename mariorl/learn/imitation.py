@@ -9,6 +9,7 @@ import torch
 
 from mariorl.config.settings import Settings
 from mariorl.curriculum.practice import Practice
+from mariorl.envs.observations import tile_count
 from mariorl.learn.losses import Demonstrations
 
 _STUCK = 0.5  # the rate of failure at which the loss begins
@@ -22,7 +23,7 @@ class Imitation:
         self._weight, self._device = settings.imitation_weight, device
         self._failure, self._segments = curriculum.segments.failure, curriculum.path_segments
         self._shares = 1 / np.bincount(self._segments)[self._segments]
-        self._seen = curriculum.path_tiles
+        self._seen = curriculum.path_tiles[:, : tile_count(settings)]
         self._actions = np.array([settings.buttons.index(b) for b in curriculum.path_buttons])
 
     def draw(self, random: np.random.Generator) -> Demonstrations | None:

@@ -22,6 +22,8 @@ class Minibatch(NamedTuple):
     log_probs: Tensor
     advantages: Tensor
     returns: Tensor
+    weights: Tensor
+    """How much each step counts. Steps that are seldom drawn stand for more."""
 
 
 class Demonstrations(NamedTuple):
@@ -52,19 +54,22 @@ def ppo_loss(
     imitation = shown.weight * nll_loss(log_probs[size:], shown.actions) if shown else 0.0
     log_probs, values = log_probs[:size], values[:size]
     advantages, clip = batch.advantages, weights.clip_range
+
+    def mean(terms: Tensor) -> Tensor:
+        return (terms * batch.weights).mean()
+
     if weights.normalize_advantage:
-        advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+        spread = (advantages * batch.weights.sqrt()).std()
+        advantages = (advantages - mean(advantages) / batch.weights.mean()) / (spread + 1e-8)
     log_ratio = log_probs.gather(1, batch.actions[:, None])[:, 0] - batch.log_probs
     ratio = log_ratio.exp()
-    policy_loss = -torch.min(
-        advantages * ratio, advantages * ratio.clamp(1 - clip, 1 + clip)
-    ).mean()
-    value_loss = mse_loss(values[:, 0], batch.returns)
-    entropy_loss = (log_probs.exp() * log_probs).sum(1).mean()
+    policy_loss = -mean(torch.min(advantages * ratio, advantages * ratio.clamp(1 - clip, 1 + clip)))
+    value_loss = mean((values[:, 0] - batch.returns) ** 2)
+    entropy_loss = mean((log_probs.exp() * log_probs).sum(1))
     loss = policy_loss + weights.ent_coef * entropy_loss + weights.vf_coef * value_loss
     with torch.no_grad():
         change = log_ratio.expm1()
-        kl, clip_fraction = (change - log_ratio).mean(), (change.abs() > clip).float().mean()
+        kl, clip_fraction = mean(change - log_ratio), mean(change.abs() > clip)
         statistics = torch.stack((loss, policy_loss, value_loss, entropy_loss, kl, clip_fraction))
     return loss + imitation, statistics
 

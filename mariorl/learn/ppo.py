@@ -58,9 +58,9 @@ class FastPPO(Learner, PPO):
         self._set_rates()
         self.policy.set_training_mode(True)
         measured = []
-        for rows in rollouts.shuffled(self.random, self.batch_size, self.n_epochs):
+        share = self.settings.sample_share
+        for batch in rollouts.minibatches(self.random, self.batch_size, self.n_epochs, share):
             shown = self.imitation.draw(self.random) if self.imitation else None
-            batch = rollouts.minibatch(rows)
             loss, statistics = losses.ppo_loss(self.policy, batch, weights, shown)
             loss.backward()
             self.optimizer.step(self.max_grad_norm)

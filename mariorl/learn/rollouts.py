@@ -11,11 +11,12 @@ from mariorl.envs import kernels, observations
 from mariorl.envs.engine import Buffers
 from mariorl.envs.observations import STACK
 from mariorl.envs.stacking import FrameRing
-from mariorl.game import tiles
 from mariorl.game.outcomes import UNFINISHED
 from mariorl.learn.losses import Minibatch
 from mariorl.nes.jit import records
 from mariorl.nes.state import Array
+
+_LEAST_PRIORITY = 0.2  # of the mean, so that no step's weight is very large
 
 
 class Rollouts:
@@ -34,7 +35,7 @@ class Rollouts:
         shape, kind = space.shape, space.dtype
         if has_frames:
             has_teacher = settings.teacher or settings.frozen_teachers
-            shape, kind = (tiles.SIZE * has_teacher,), np.dtype(np.int16)
+            shape, kind = (observations.tile_count(settings) * has_teacher,), np.dtype(np.int16)
         self.observations = np.zeros((n_steps + 1, n_envs, *shape), kind)
         self._ring = FrameRing(n_steps + STACK, n_envs, observations.side(settings) * has_frames)
         self._steps = records(kernels.Step, (n_steps + 1) * n_envs).reshape(-1, n_envs)
@@ -68,7 +69,7 @@ class Rollouts:
 
     def labelled(self, rows: Array | slice) -> tuple[Tensor, Array]:
         """What a teacher needs of some rows: their tiles, on the CPU, and their levels' indices."""
-        seen = self.observations.reshape(-1, tiles.SIZE)[rows]
+        seen = self.observations.reshape(-1, self.observations.shape[2])[rows]
         return torch.from_numpy(seen), self._steps.reshape(-1)["seen_level"][rows]
 
     def lacks_past(self, rows: Array | slice) -> Array:
@@ -105,13 +106,30 @@ class Rollouts:
         self.advantages[:] = advantages - self.penalties
         self.returns[:] = advantages + self.values
 
-    def shuffled(self, random: np.random.Generator, size: int, epochs: int = 1) -> Iterator[Array]:
-        """The rows of each minibatch."""
-        for _ in range(epochs):
-            order = random.permutation(self.actions.size)
-            yield from np.split(order, range(size, len(order), size))
+    def prioritised(self, random: np.random.Generator, share: float) -> tuple[Array, Array]:
+        """A share of the rows in a random order, and weights that keep their mean unbiased.
 
-    def minibatch(self, rows: Array) -> Minibatch:
-        """What PPO's loss needs of some rows, on the device."""
+        Both of PPO's gradients grow with a step's advantage, and most steps have almost none. This
+        is priority sampling (Duffield and others, 2007), which always takes the largest.
+        """
+        sizes = np.abs(self.advantages - self.advantages.mean()).ravel()
+        sizes += _LEAST_PRIORITY * sizes.mean() + 1e-8
+        priorities, count = sizes / (1 - random.random(len(sizes))), int(share * len(sizes))
+        order = np.argpartition(-priorities, count)
+        rows = random.permutation(order[:count])
+        return rows, np.maximum(priorities[order[count]] / sizes[rows], 1) * share
+
+    def minibatches(
+        self, random: np.random.Generator, size: int, epochs: int, share: float = 1.0
+    ) -> Iterator[Minibatch]:
+        """What PPO's loss needs, on the device, of a share of the rows in each epoch."""
         columns = self.actions, self.log_probs, self.advantages, self.returns
-        return Minibatch(self.seen(rows), *(self._gather(column, rows) for column in columns))
+        for _ in range(epochs):
+            if 2 <= share * self.actions.size < self.actions.size:
+                order, weights = self.prioritised(random, share)
+            else:
+                order, weights = random.permutation(self.actions.size), np.ones(self.actions.size)
+            for part in np.array_split(np.arange(len(order)), max(round(len(order) / size), 1)):
+                rows, shares = order[part], torch.from_numpy(np.float32(weights[part]))
+                gathered = [self._gather(column, rows) for column in columns]
+                yield Minibatch(self.seen(rows), *[*gathered, shares.to(self._device)])

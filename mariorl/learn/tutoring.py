@@ -5,7 +5,7 @@ from typing import Any
 from stable_baselines3.common.vec_env import VecEnv
 
 from mariorl.config.settings import Settings
-from mariorl.learn.distillation import Distiller
+from mariorl.learn.distillation import Distiller, in_pieces
 from mariorl.learn.learner import KeepGoing
 from mariorl.learn.ppo import FastPPO
 from mariorl.learn.rollouts import Rollouts
@@ -35,7 +35,7 @@ class TeacherAndStudent(FastPPO):
             "batch_size": max(settings.batch_size // _STUDENT_BATCHES, 2),
         }  # fmt: skip
         self.student = Distiller(
-            lambda seen, _: teacher.infer(seen.to(self.device)), env,
+            lambda seen, _: in_pieces(teacher, seen), env,
             settings.model_copy(update=own), *others,
         )  # fmt: skip
         self.agent = self.student.agent

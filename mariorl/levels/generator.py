@@ -7,7 +7,7 @@ little of everything. Then it gets an ending, a ceiling, stray enemies and perha
 from collections.abc import Callable
 
 from mariorl.errors import InputError, quoted
-from mariorl.levels import pieces
+from mariorl.levels import pieces, rough_pieces
 from mariorl.levels.course import AXE_COLUMN, AXE_PERIOD
 from mariorl.levels.design import (
     AXE,
@@ -80,6 +80,13 @@ _WEIGHTS: dict[_Piece, tuple[float, float, float, float]] = {  # in each theme
     pieces.reef: (0, 0, 0, 9),
     pieces.whirlpool: (0, 0, 0, 6),
 }
+FIRST_SUPPLIED = 1_000_000
+"""The endless supply holds no level of a lower number. Its levels have more kinds of piece."""
+_SUPPLY_WEIGHTS = _WEIGHTS | {
+    rough_pieces.high_road: (3.5, 1.5, 1, 0),
+    rough_pieces.comb: (4, 2, 1, 0),
+    rough_pieces.layers: (4, 1, 0.5, 0),
+}
 _GOALS = {
     "ground": {FLAGPOLE: 0.92, SIDE_PIPE: 0.05, DOWN_PIPE: 0.03},
     "cave": {FLAGPOLE: 0.2, SIDE_PIPE: 0.72, DOWN_PIPE: 0.08},
@@ -101,11 +108,11 @@ _DISARMED = {PLANT: PIPE, **dict.fromkeys(FIRE_BARS, USED)}
 _SLOT_COLUMNS = 22  # over which an enemy keeps its slot
 
 
-def _string_pieces(s: Sketch, end: int) -> None:
+def _string_pieces(s: Sketch, end: int, is_supplied: bool) -> None:
     """Add pieces up to the column `end`, or nearly. One that would pass it is taken back."""
     theme, focus = THEMES.index(s.theme), s.choice((1, 2, 2, 4, 8))
     taste = {}
-    for piece, weights in _WEIGHTS.items():
+    for piece, weights in (_SUPPLY_WEIGHTS if is_supplied else _WEIGHTS).items():
         liking = 0.1 + s.fraction()
         taste[piece] = weights[theme]
         for _ in range(focus):  # `**` may round differently on another computer
@@ -223,6 +230,17 @@ def _free_slots(s: Sketch) -> None:
                     held.remove((c, r))
 
 
+def _begin(number: int) -> Sketch:
+    s = Sketch(number)
+    s.theme, s.difficulty = s.weighted(_THEME_SHARES), s.fraction()
+    return s
+
+
+def difficulty_of(number: int) -> float:
+    """The difficulty that a number draws, from 0 to 1."""
+    return _begin(number).difficulty
+
+
 def generate(number: int, theme: str | None = None, difficulty: float | None = None) -> Design:
     """The level of a number. A theme, or a difficulty from 0 to 1, replaces the one it draws."""
     if number < 0:
@@ -231,10 +249,8 @@ def generate(number: int, theme: str | None = None, difficulty: float | None = N
         raise InputError(f"unknown theme {quoted(theme)}: write {' or '.join(THEMES)}")
     if difficulty is not None and not 0 <= difficulty <= 1:
         raise InputError(f"difficulty {difficulty} is out of range: give a number from 0 to 1")
-    s = Sketch(number)
-    drawn_theme, drawn_difficulty = s.weighted(_THEME_SHARES), s.fraction()
-    s.theme = theme or drawn_theme
-    s.difficulty = drawn_difficulty if difficulty is None else difficulty
+    s = _begin(number)
+    s.theme, s.difficulty = theme or s.theme, s.difficulty if difficulty is None else difficulty
     rom, is_hard, is_outdoors = int(s.chance(0.4)), s.risk(0.6), s.theme == "ground"
     palette = s.choice(("day", "day", "night", *PALETTES)) if is_outdoors else "day"
     palette = "grey" if s.theme == "water" and s.chance(0.2) else palette
@@ -253,7 +269,7 @@ def generate(number: int, theme: str | None = None, difficulty: float | None = N
         s.material = s.choice("%%=")
     while s.x < SCREEN_COLUMNS - 3:  # no lift can appear before the second screen
         s.choice((pieces.plain, pieces.terraces, pieces.pits, pieces.pipes, pieces.blocks))(s)
-    _string_pieces(s, max(end, s.x))
+    _string_pieces(s, max(end, s.x), number >= FIRST_SUPPLIED)
     _end(s, goal)
     if s.theme in ("cave", "castle"):
         _roof(s, *((1, BRICK) if s.theme == "cave" else (s.between(1, 4), GROUND)))

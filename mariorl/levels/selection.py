@@ -14,12 +14,11 @@ from mariorl.errors import InputError, quoted
 from mariorl.game import stages
 from mariorl.game.level import Level
 from mariorl.levels import built
+from mariorl.levels.generator import FIRST_SUPPLIED
 
 MAX_LEVELS = 10_000
 ENDLESS, HELD_OUT = "generated", range(200)
 """In training that name is an endless supply, and anywhere else these generated levels."""
-FIRST_SUPPLIED = 1_000_000
-"""The supply holds no level of a lower number."""
 _LISTED = 8
 _NUMBERS = re.compile(r"g(\d{1,15})(?: *\.\. *g?(\d{1,15}))?", re.ASCII)
 

@@ -6,8 +6,11 @@ from typing import Any
 
 from mariorl.errors import InputError, quoted
 
-type Reward = Callable[[Any, Any, Any], Any]
-"""From the games' RAM before a step, their RAM after it, and the built-in rewards, to rewards."""
+type Reward = Callable[..., Any]
+"""From the games' RAM before a step, their RAM after it, and the built-in rewards, to rewards.
+
+It also gets `observations` and `dones`, if it has parameters of those names.
+"""
 
 
 @dataclass(frozen=True)

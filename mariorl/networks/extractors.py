@@ -10,7 +10,13 @@ from gymnasium import spaces
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, NatureCNN
 from torch import Tensor, nn
 
-_TOP_BITS = 0x80808080 - 2**32  # flipping a byte's top bit takes 128 from it, as a signed byte
+
+def _rearranged(pictures: Tensor, shape: tuple[int, ...], order: tuple[int, ...]) -> Tensor:
+    """Bytes, viewed in a `shape` of groups of four neighbours, with its axes put in an `order`."""
+    if torch.onnx.is_in_onnx_export():  # ONNX cannot view bytes as words
+        return pictures.reshape(-1, *shape, 4).permute(*order, len(order))
+    words = pictures.to(torch.uint8).contiguous().view(torch.int32)  # which move far faster
+    return words.view(-1, *shape).permute(order).contiguous().view(torch.uint8)
 
 
 def _compute_type(observations: Tensor) -> torch.dtype:
@@ -34,32 +40,49 @@ class TileNet(BaseFeaturesExtractor):
         return features
 
 
+class _Residual(nn.Sequential):
+    def __init__(self, width: int) -> None:
+        super().__init__(
+            nn.LayerNorm(width), nn.Linear(width, width), nn.ReLU(True), nn.Linear(width, width)
+        )
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        outputs: Tensor = inputs + super().forward(inputs)
+        return outputs
+
+
 class TileConvNet(BaseFeaturesExtractor):
-    """A small CNN over the main grids: 3x3, then 2x2 at stride 2, then two linear layers.
+    """A 3x3 convolution over the grids, a 2x2 one at stride 2, then two residual blocks.
 
     What it learns of a shape in one place holds in every other, so it transfers better to new
-    levels than `TileNet` does. The rest of the observation goes straight to the first linear layer.
+    levels than `TileNet` does. The `rest` of the observation lies between two runs of grids, and
+    goes straight to the first linear layer.
     """
 
     def __init__(
-        self, space: spaces.Box, one: int, grids: tuple[int, int, int], width: int = 256
+        self, space: spaces.Box, one: int, side: int, rest: tuple[int, int], width: int = 256
     ) -> None:
         super().__init__(space, width)
-        channels, rows, columns = self.grids = grids
-        self.scale, self.cells = 1 / one, channels * rows * columns
-        inputs = 32 * (rows // 2 - 1) * (columns // 2 - 1) + space.shape[0] - self.cells
-        self.first, self.second = nn.Conv2d(channels, 16, 3), nn.Conv2d(16, 32, 2, 2)
+        self.scale, self.side, self.rest = 1 / one, side, rest
+        others, self.blocks = rest[1] - rest[0], side // 2 - 1
+        self.first = nn.Conv2d((space.shape[0] - others) // side**2, 32, 3)
+        self.second = nn.Linear(4 * 32, 32)  # its patches do not overlap
         self.layers = nn.Sequential(
-            nn.Linear(inputs, width), nn.LayerNorm(width), nn.ReLU(),
-            nn.Linear(width, width), nn.ReLU(),
+            nn.Linear(32 * self.blocks**2 + others, width), _Residual(width), _Residual(width),
+            nn.LayerNorm(width), nn.ReLU(),
         )  # fmt: skip
 
+    def patches(self, observations: Tensor) -> Tensor:
+        """The first convolution's output, with a row for each 2x2 patch."""
+        grids = torch.cat((observations[:, : self.rest[0]], observations[:, self.rest[1] :]), dim=1)
+        grids = grids.unflatten(1, (-1, self.side, self.side)).to(_compute_type(observations))
+        maps = self.first(grids * self.scale).relu_().view(-1, 32, self.blocks, 2, self.blocks, 2)
+        patches: Tensor = maps.permute(0, 2, 4, 3, 5, 1).reshape(-1, self.second.in_features)
+        return patches
+
     def forward(self, observations: Tensor) -> Tensor:
-        kind, grids = _compute_type(observations), observations[:, : self.cells]
-        maps = grids.unflatten(1, self.grids).to(kind, memory_format=torch.channels_last)
-        maps = nn.functional.conv2d(maps, self.first.weight * self.scale, self.first.bias).relu_()
-        maps = self.second(maps).relu_().permute(0, 2, 3, 1).flatten(1)
-        rest = observations[:, self.cells :].to(kind) * self.scale
+        maps = self.second(self.patches(observations)).relu_().view(-1, 32 * self.blocks**2)
+        rest = observations[:, self.rest[0] : self.rest[1]].to(maps.dtype) * self.scale
         features: Tensor = self.layers(torch.cat((maps, rest), dim=1))
         return features
 
@@ -81,13 +104,11 @@ class PixelNet(BaseFeaturesExtractor):
         )  # fmt: skip
 
     def forward(self, observations: Tensor) -> Tensor:
-        count, stack, side, _ = observations.shape
+        stack, side, _ = self._observation_space.shape or ()
         blocks = side // 4
-        # Four neighbouring pixels stay together, so they move as one 32-bit word.
-        words = observations.to(torch.uint8).contiguous().view(torch.int32)
-        lines = words.view(count, stack, blocks, 4, blocks).transpose(1, 2).flatten(2, 3)
-        folded = lines.transpose(2, 3).contiguous().bitwise_xor_(_TOP_BITS).view(torch.int8)
-        centred = folded.permute(0, 3, 1, 2).to(_compute_type(observations))
+        folded = _rearranged(observations, (stack, blocks, 4, blocks), (0, 2, 4, 1, 3))
+        folded = folded.reshape(-1, blocks, blocks, 16 * stack).permute(0, 3, 1, 2)
+        centred = folded.to(_compute_type(observations)) - 128
         maps = nn.functional.conv2d(centred, self.first.weight / 128, self.first.bias).relu_()
         maps = self.second(maps).relu_()
         features: Tensor = self.layers(maps.permute(0, 2, 3, 1).flatten(1))
@@ -113,16 +134,14 @@ class FoveatedNet(BaseFeaturesExtractor):
         )  # fmt: skip
 
     def forward(self, observations: Tensor) -> Tensor:
-        count, stack, side, _ = observations.shape
+        stack, side, _ = self._observation_space.shape or ()
         blocks, kind = side // 8, _compute_type(observations)
-        # Four neighbouring pixels stay together, so they move as one 32-bit word.
-        words = observations.to(torch.uint8).contiguous().view(torch.int32)
-        patches = words.view(count, stack, blocks, 2, 4, blocks, 2).permute(0, 2, 5, 3, 6, 1, 4)
-        pixels = patches.contiguous().view(torch.uint8).view(-1, 16 * stack).to(kind)
+        patches = _rearranged(observations, (stack, blocks, 2, 4, blocks, 2), (0, 2, 5, 3, 6, 1, 4))
+        pixels = patches.reshape(-1, 16 * stack).to(kind)
         maps = nn.functional.linear(pixels, self.first.weight / 64, self.first.bias).relu_()
         maps = self.second(maps.view(-1, self.second.in_features)).relu_()
         numbers = observations[:, :, -1, ::4].flatten(1).to(kind) / 32 - 4
-        features: Tensor = self.layers(torch.cat((maps.view(count, -1), numbers), dim=1))
+        features: Tensor = self.layers(torch.cat((maps.view(-1, 48 * blocks**2), numbers), dim=1))
         return features
 
 

@@ -15,6 +15,7 @@ from mariorl.envs.choices import action_space
 from mariorl.game import tiles
 from mariorl.nes.state import Array
 from mariorl.networks import extractors
+from mariorl.networks.convolution import SparseConvNet
 from mariorl.networks.custom import BUILT_IN, Custom
 from mariorl.networks.sparse import SparseTileNet
 
@@ -25,6 +26,7 @@ _PIXEL_NETWORKS = {
     "classic": extractors.ClassicNet,
     "textbook": extractors.TextbookNet,
 }
+_SPARSE: dict[Any, Any] = {extractors.TileNet: SparseTileNet, extractors.TileConvNet: SparseConvNet}
 
 
 class Policy(ActorCriticPolicy):
@@ -86,8 +88,8 @@ def arguments(settings: Settings, custom: Custom = BUILT_IN) -> dict[str, Any]:
         custom.check_network(settings.network)
         extractor = cast(type, custom.network)
     elif settings.network == "conv":
-        grids = len(tiles.CHANNELS), tiles.ROWS, tiles.COLUMNS
-        extractor, options = extractors.TileConvNet, {"one": tiles.ONE, "grids": grids}
+        extractor = extractors.TileConvNet
+        options = {"one": tiles.ONE, "side": tiles.ROWS, "rest": (tiles.GRID_SIZE, tiles.KINDS)}
     elif settings.obs == "tiles":
         extractor, options = extractors.TileNet, {"one": tiles.ONE}
     elif settings.screen == "foveated" and settings.network == "default":
@@ -104,8 +106,8 @@ def arguments(settings: Settings, custom: Custom = BUILT_IN) -> dict[str, Any]:
 def training_arguments(settings: Settings, custom: Custom) -> dict[str, Any]:
     """`arguments`, with our own kernels and without SB3's optimiser, which is slow to import."""
     chosen = arguments(settings, custom) | {"optimizer_class": lambda *_, **__: None}
-    if chosen["features_extractor_class"] is extractors.TileNet:
-        chosen["features_extractor_class"] = SparseTileNet
+    plain = chosen["features_extractor_class"]
+    chosen["features_extractor_class"] = _SPARSE.get(plain, plain)
     return chosen
 
 

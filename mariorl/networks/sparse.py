@@ -19,6 +19,13 @@ def _room(width: int, dtype: type = np.float32) -> Array:
     return np.empty((numba.get_num_threads(), width), dtype)
 
 
+def store_by_input(network: nn.Module) -> None:
+    """Lay each input's weights side by side, as our kernels need, and as torch is quicker with."""
+    for layer in network.modules():
+        if isinstance(layer, nn.Linear):
+            layer.weight.data = layer.weight.data.T.contiguous().T
+
+
 class _SparseLinear(torch.autograd.Function):
     """A linear layer whose integer inputs are mostly zero, and need no gradient."""
 
@@ -46,9 +53,7 @@ class SparseTileNet(TileNet):
     def __init__(self, space: spaces.Box, one: int) -> None:
         super().__init__(space, one)
         self._viewed = 0
-        for layer in self.layers:
-            if isinstance(layer, nn.Linear):  # so that each input's weights lie side by side
-                layer.weight.data = layer.weight.data.T.contiguous().T
+        store_by_input(self)
 
     @staticmethod
     def takes(observations: Tensor) -> bool:

@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -120,10 +121,15 @@ def svg(chart: Chart, groups: Groups) -> bytes:
     return image.getvalue()
 
 
+def plain_text() -> Any:
+    """Matplotlib's settings under which a user's names show as they are."""
+    fonts = [name for name in _FONTS if name in font_manager.get_font_names()]
+    return {"text.parse_math": False, "font.family": fonts}
+
+
 def save(path: Path, groups: Groups) -> None:
     """The learning curves in one picture: a PNG, an SVG or a PDF, as the suffix says."""
-    fonts = [name for name in _FONTS if name in font_manager.get_font_names()]
-    with matplotlib.rc_context({"text.parse_math": False, "font.family": fonts}):
+    with matplotlib.rc_context(plain_text()):
         figure = Figure((9, 6), layout="constrained")
         for axes, chart in zip(figure.subplots(2, 2).flat, LEARNING, strict=True):
             draw(axes, chart, groups)

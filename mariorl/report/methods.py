@@ -27,6 +27,7 @@ _AIDS = {
     "big_starts": "some starts with a big Mario",
     "stubbornness": "games that keep their sampling noise while stuck, and a penalty for pushing "
     "at a wall",
+    "priority": "updates from a share of the steps, drawn by the size of their advantages",
     "muon": "the Muon optimiser (Jordan and others, 2024)",
     "average": "a moving average of the weights as the final agent, at a lower temperature",
 }
@@ -105,7 +106,7 @@ def paragraph(settings: Settings, lineage: Lineage, steps: int) -> str:
     if settings.frozen_teachers:
         how = (
             f"It had no reward. For {steps:,} steps it learned to copy finished teachers that read "
-            f"RAM, one for each stage, {distilled}."
+            f"RAM, {distilled}."
         )
     elif settings.teacher:
         how = (

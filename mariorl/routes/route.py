@@ -115,7 +115,7 @@ def direct_path(trail: Array) -> Path:
     """The part of a trail that episodes can start from."""
     episodes, tracks = trail["episode"], records(tiles.Tracks)[0]
     episodes["frames_waited"] = 0
-    seen = np.empty((len(trail), tiles.SIZE), np.int16)
+    seen = np.empty((len(trail), tiles.RICH_SIZE), np.int16)
     for ram, buttons, out in zip(trail["console"]["ram"], episodes["buttons"], seen, strict=True):
         tiles.observe(ram, buttons, tracks, out)
     path = np.array([i for i in without_detours(trail) if episodes["outcome"][i] == UNFINISHED])

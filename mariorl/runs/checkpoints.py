@@ -138,7 +138,12 @@ def _migrated(tensors: Tensors, written_in: int, settings: Settings) -> Tensors:
     return tensors
 
 
-def load(run: Run, name: str | Path = "best") -> Checkpoint:
+def state_of(run: Run, name: str) -> TrainState:
+    """Where a run stood at one of its checkpoints, whose tensors are not read."""
+    return load(run, name, has_tensors=False).state
+
+
+def load(run: Run, name: str | Path = "best", has_tensors: bool = True) -> Checkpoint:
     """One of a run's checkpoints, by its name or its file. A trainer may replace it meanwhile."""
     path, settings = name if isinstance(name, Path) else run.checkpoint(name), run.settings()
     if not path.is_file():
@@ -153,7 +158,8 @@ def load(run: Run, name: str | Path = "best") -> Checkpoint:
         with safetensors.safe_open(path, "numpy") as file:
             header: dict[str, Any] = json.loads(file.metadata()["mariorl"])
             files.check_version(header["format"], FORMAT, "checkpoint", path)
-            tensors = {key: torch.from_numpy(file.get_tensor(key)) for key in file.offset_keys()}
+            keys = file.offset_keys() if has_tensors else []
+            tensors = {key: torch.from_numpy(file.get_tensor(key)) for key in keys}
         if header.get("confirmed") and "reached" not in header:
             header["reached"] = [[header[key] for key in ("confirmed", "step", "seconds")]]
         tensors = _migrated(tensors, header["format"], settings)

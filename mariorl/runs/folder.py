@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import filelock
 import safetensors
@@ -34,6 +34,9 @@ _LOCK = ".lock"
 _MAX_FACTS_BYTES = 20_000_000
 _JOB_NAME = re.compile(r".*_seed\d+|trial\d+")
 AGENT_SUFFIX = ".safetensors"
+_GLANCE_SECONDS = 0.3  # `is_training` holds the lock for a moment, which must not refuse a writer
+
+type Request = Literal[".stop", ".watched"]
 
 
 @dataclass(frozen=True)
@@ -130,10 +133,19 @@ class Run:
         facts["lineage"] = lineage.model_dump(exclude_defaults=True)
         files.write(self.file("run.json"), json.dumps(facts, indent=2) + "\n")
 
+    def ask(self, request: Request) -> None:
+        """Ask whichever process trains the run to stop, or to save often, since someone watches."""
+        self.file(request).touch()
+
+    def was_asked(self, request: Request, seconds: float) -> bool:
+        """Whether that was asked for in the last so many seconds."""
+        path = self.path / request
+        return path.exists() and time.time() - path.stat().st_mtime < seconds
+
     @contextmanager
-    def writing(self) -> Iterator[None]:
+    def writing(self, patience: float = _GLANCE_SECONDS) -> Iterator[None]:
         """Hold the run's lock. The system frees it when its holder ends, even by a kill."""
-        lock = filelock.FileLock(self.file(_LOCK), blocking=False)
+        lock = filelock.FileLock(self.file(_LOCK), timeout=patience)
         try:
             self.path.mkdir(parents=True, exist_ok=True)
             lock.acquire()
@@ -155,7 +167,7 @@ class Run:
     def is_training(self) -> bool:
         """Whether a process holds the run's lock."""
         try:
-            with self.writing():
+            with self.writing(patience=0):
                 return False
         except InputError:
             return True

@@ -55,6 +55,7 @@ def aids_of(settings: Settings) -> tuple[str, ...]:
         "practice" if settings.route else "retries": is_on("practice", "final_practice"),
         "imitation": is_on("imitation_weight"),
         "stubbornness": is_on("stubborn_games", "pushing_penalty"),
+        "priority": "sample_share" not in settings.unused and settings.sample_share < 1,
         "muon": settings.optimizer == "muon",
     }
     return tuple(aid for aid, is_used in used.items() if is_used)

@@ -25,7 +25,7 @@ from mariorl.evaluation import bundle
 from mariorl.game import frames
 from mariorl.learn import hardware
 from mariorl.levels import built
-from mariorl.levels.selection import FIRST_SUPPLIED
+from mariorl.levels.generator import FIRST_SUPPLIED
 from mariorl.routes import explorer
 from mariorl.runs import checkpoints
 from mariorl.training import loop
@@ -45,7 +45,11 @@ def _fast_stepper(
     game = sources.game({"obs": obs, "stage": stage})
     engine, starts = Engine(game, games), Curriculum(game.levels, games, 0).lay_out()
     starts.choices[:] = np.arange(games)[:, None] % len(game.levels)
-    out = Buffers.allocate(games, obs == "tiles", observations.side(game) * (obs == "pixels"))
+    sizes = (
+        observations.tile_count(game) * (obs == "tiles"),
+        observations.side(game) * (obs == "pixels"),
+    )
+    out = Buffers.allocate(games, *sizes)
     engine.restart(np.ones(games, bool), starts, out)
 
     def step() -> int:

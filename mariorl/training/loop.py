@@ -55,6 +55,9 @@ def collect(parts: Parts, callback: BaseCallback, keep_going: KeepGoing = lambda
     curriculum, collector, rollouts = parts.curriculum, parts.collector, parts.rollouts
     learner, levels = parts.learner, curriculum.levels
     collector.shelve({index: levels[index] for index in curriculum.restocked})
+    if learner.settings.haste_steps:
+        collector.pay(eased := learner.settings.eased(learner.num_timesteps))
+        vars(learner)["gamma"] = eased.gamma
     callback.on_rollout_start()
     for time in collector.play(learner, curriculum.lay_out(), curriculum.dropped, rollouts):
         curriculum.after_step(collector.slots, time)

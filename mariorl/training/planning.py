@@ -28,6 +28,8 @@ class Plan:
     extended: bool = False
     """Whether a resumed run was given more steps or minutes."""
     init: Run | None = None
+    tutor: Run | None = None
+    """The tile agent from which the teacher starts, where `init` has none of its own."""
     teachers: dict[Level, Run] = field(default_factory=dict)
     """For each stage of a new run, the finished agent to distil."""
     custom: Custom = BUILT_IN
@@ -52,13 +54,20 @@ def plan(
         if init and _is_word(init, "pretrained", "generalist"):
             values = {"stage": Choices().stage, **values}  # not all that a bundled agent plays
         source = _source(init, values) if init else None
-        settings = sources.resolve(_inherited(source, values) if source else values)
+        is_student = (
+            source and _is_word(init or "", "generalist") and source.settings().obs == "pixels"
+        )
+        tutor = bundle.generalist("tiles") if is_student and not teachers else None
+        values = _inherited(source, values, bool(tutor)) if source else values
+        taught = _teachers(teachers, sources.checked(Choices, values))
+        settings = sources.resolve(_suiting(taught, values))
+        _check_teachers(taught, settings)
         target = (
             Run(files.expand_home(run)) if run else folder.fresh(settings.stage.replace(".txt", ""))
         )
         target.check_unused()
         sources.to_toml(settings)  # which refuses more levels than a run can hold
-        planned = Plan(target, settings, init=source, teachers=_teachers(teachers, settings))
+        planned = Plan(target, settings, init=source, tutor=tutor, teachers=taught)
     custom.check_network(planned.settings.network)
     custom.check_reward(planned.settings.custom_reward)
     if here:
@@ -76,34 +85,49 @@ def _source(init: Path | str, values: sources.Values) -> Run:
         return folder.find(init)
     asked = sources.checked(Choices, values)
     if _is_word(init, "generalist"):
-        return bundle.generalist(asked.obs if "obs" in values else None)
+        return bundle.generalist(asked.obs if "obs" in values or asked.frozen_teachers else None)
     needs_pixels = asked.frozen_teachers or len(asked.levels) > 1
     obs = asked.obs if "obs" in values or needs_pixels else None
     return bundle.best(asked.levels[0], obs)
 
 
-def _teachers(source: Path | str | None, settings: Settings) -> dict[Level, Run]:
+def _teachers(source: Path | str | None, settings: Choices) -> dict[Level, Run]:
     if source is None:
         if settings.frozen_teachers:
             raise InputError("frozen_teachers needs some teachers: add --teachers pretrained")
         return {}
+    if _is_word(source, "generalist"):
+        return dict.fromkeys(settings.levels, bundle.generalist("tiles"))
     if _is_word(source, "pretrained"):
-        runs = {stage: bundle.best(stage, "tiles") for stage in settings.levels}
-    else:
-        runs = folder.by_stage(Path(source), settings.levels, "tiles")
-    for run in runs.values():
+        return {stage: bundle.best(stage, "tiles") for stage in settings.levels}
+    return folder.by_stage(Path(source), settings.levels, "tiles")
+
+
+def _suiting(teachers: dict[Level, Run], values: sources.Values) -> sources.Values:
+    """A lone teacher is shown the tiles that it knows, and its student gets all of its actions."""
+    if len(runs := set(teachers.values())) != 1:
+        return {**values, "rich_tiles": False} if runs else values
+    own = runs.pop().settings()
+    return {"actions": own.actions, **values, "rich_tiles": own.rich_tiles}
+
+
+def _check_teachers(teachers: dict[Level, Run], settings: Settings) -> None:
+    for run in (runs := dict.fromkeys(teachers.values())):
         own = run.settings()
-        if own.network != "default":
+        is_usual = (own.network, own.rich_tiles) == (
+            settings.as_tiles().network,
+            settings.rich_tiles,
+        )
+        if not is_usual or (own.rich_tiles and len(runs) > 1):
             raise InputError(
-                f"{run.name} cannot teach, since its network is not the default one: "
-                "train a campaign from tiles, and name its folder"
+                f"{run.name} cannot teach with this network, or beside other teachers: "
+                "name a campaign from tiles, or one run with the conv network"
             )
         if own.frame_skip != settings.frame_skip or not set(own.buttons) <= set(settings.buttons):
             raise InputError(
                 f"the teacher in {run.path} acts in another way: "
                 f"use --actions {own.actions} and --set frame_skip={own.frame_skip}"
             )
-    return runs
 
 
 def _check_device(settings: Settings) -> None:
@@ -154,13 +178,13 @@ def _budget(settings: Settings) -> dict[str, Any]:
     return settings.model_dump(include={"steps", "minutes"})
 
 
-def _inherited(source: Run, values: sources.Values) -> dict[str, Any]:
+def _inherited(source: Run, values: sources.Values, has_tutor: bool) -> dict[str, Any]:
     """A run that starts from another's weights sees and acts as that one does, unless told."""
     from mariorl.runs import checkpoints
 
     old = source.settings()
     # A bundled agent was trained with a teacher, but comes without it.
-    has_teacher = old.teacher and "teacher" in checkpoints.load(source).parts()
+    has_teacher = has_tutor or (old.teacher and "teacher" in checkpoints.load(source).parts())
     merged = old.model_dump(include=Settings.marked(INHERITED) - old.unused.keys()) | dict(values)
     asked = sources.checked(Choices, merged)
     needed = stages.smallest_actions(asked.levels)

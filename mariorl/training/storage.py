@@ -73,7 +73,7 @@ def restore(checkpoint: Checkpoint, parts: Parts) -> None:
 def lineage(plan: Plan) -> Lineage:
     """That of a new run, before any training of its own."""
     found = Lineage()
-    parents = [(plan.init, "init")] if plan.init else []
+    parents = [(run, "init") for run in (plan.init, plan.tutor) if run]
     for run, role in parents + [(run, "teacher") for run in dict.fromkeys(plan.teachers.values())]:
         best = checkpoints.load(run)
         facts = {"name": run.name, "weights": best.digest, "steps": best.state.step, "role": role}
@@ -82,10 +82,12 @@ def lineage(plan: Plan) -> Lineage:
 
 
 def initial_weights(
-    source: Run, settings: Settings, custom: Custom = BUILT_IN
+    source: Run, settings: Settings, custom: Custom = BUILT_IN, tutor: Run | None = None
 ) -> dict[str, Tensors]:
     """Another run's best weights, checked against the settings. Added actions start unlikely."""
     old, checkpoint = source.settings(), checkpoints.load(source)
+    for name, tensor in checkpoints.load(tutor).parts()["policy"].items() if tutor else ():
+        checkpoint.tensors[f"teacher.{name}"] = tensor
     added = max(len(settings.buttons) - len(old.buttons), 0)
     for key, tensor in checkpoint.tensors.items():
         if ".action_net." in key:

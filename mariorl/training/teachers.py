@@ -1,6 +1,7 @@
 """Finished tile agents as teachers. A run keeps its own copy of them, so that it can be moved."""
 
 from collections.abc import Mapping
+from functools import cache
 
 import torch
 
@@ -18,6 +19,7 @@ from mariorl.runs.folder import Run
 from mariorl.tapes import Tape
 
 FILE = "teachers.safetensors"
+_SHARED = "all"  # the name of a teacher of every level
 _TRIES = 16
 _NEVER = -20.0  # the logit of an action that a teacher does not have
 
@@ -36,6 +38,8 @@ def _weights(source: Run, buttons: tuple[int, ...]) -> Tensors:
 
 def gather(sources: Mapping[Level, Run], settings: Settings) -> dict[str, Tensors]:
     """Each stage's teacher, as `checkpoints.save` takes them."""
+    if len(runs := set(sources.values())) == 1:
+        return {_SHARED: checkpoints.halved(_weights(runs.pop(), settings.buttons))}
     return {
         level.name: checkpoints.halved(_weights(source, settings.buttons))
         for level, source in sources.items()
@@ -45,10 +49,14 @@ def gather(sources: Mapping[Level, Run], settings: Settings) -> dict[str, Tensor
 def load(run: Run, settings: Settings) -> dict[Level, Policy]:
     """The run's teachers, on the CPU."""
     stored = checkpoints.load(run, run.file(FILE))
-    policies = {level: policy.build(settings.as_tiles()) for level in settings.levels}
-    for level, teacher in policies.items():
-        stored.restore(level.name, policy.weights(teacher))
-    return policies
+
+    @cache
+    def named(name: str) -> Policy:
+        stored.restore(name, policy.weights(teacher := policy.build(settings.as_tiles())))
+        return teacher
+
+    is_shared = _SHARED in stored.parts()
+    return {level: named(_SHARED if is_shared else level.name) for level in settings.levels}
 
 
 def team(run: Run) -> Team:

@@ -21,6 +21,8 @@ from mariorl.training.logger import RunLogger
 from mariorl.training.parts import Parts
 from mariorl.training.planning import Plan
 
+_WATCHED_SECONDS, _WATCHER_SECONDS = 1.0, 4.0  # between checkpoints, and until a watcher has gone
+
 
 @contextmanager
 def open_run(
@@ -29,7 +31,7 @@ def open_run(
     """Lock the run, creating it if it is new. A failure inside says how to go on."""
     run, settings = plan.run, plan.settings
     hardware.use_threads(threads or machine.cores())
-    weights = storage.initial_weights(plan.init, settings, plan.custom) if plan.init else None
+    weights = plan.init and storage.initial_weights(plan.init, settings, plan.custom, plan.tutor)
     gathered = teachers.gather(plan.teachers, settings)
     lineage = storage.lineage(plan).trained(settings, fingerprints.of_all(plan.custom), None)
     with run.writing():
@@ -75,7 +77,7 @@ class Trainer:
         earlier = self._best.state.reached if self._best else []
         self.state.reached = list(dict.fromkeys([*earlier, *self.state.reached]))
         self.was_finished = self._is_finished()
-        self.budget = Budget(self._settings, self.state, started)
+        self.budget, self._started = Budget(self._settings, self.state, started), started
         self._saved_at, self._saved_step = time.monotonic(), self.state.step
 
     def _load(self, name: str) -> Checkpoint | None:
@@ -121,7 +123,7 @@ class Trainer:
         try:
             for stage in stages:
                 self._watcher.phase(f"Finding a route through {stage.name}")
-                teacher, keep_going = frozen.get(stage), self.budget.may_train
+                teacher, keep_going = frozen.get(stage), self._may_search
                 if not (route := storage.route(self._run, settings, stage, keep_going, teacher)):
                     raise RunError(
                         f"the minutes ran out after finding {len(routes)} of {len(stages)} routes, "
@@ -135,6 +137,16 @@ class Trainer:
             raise
         return routes
 
+    def _is_asked_to_stop(self) -> bool:
+        if is_asked := self._run.was_asked(".stop", time.monotonic() - self._started):
+            self._run.file(".stop").unlink(missing_ok=True)
+        return is_asked
+
+    def _may_search(self) -> bool:
+        if self._is_asked_to_stop():
+            raise KeyboardInterrupt
+        return self.budget.may_train()
+
     def _move_schedule(self) -> None:
         clears = self.parts.learner.ep_success_buffer or ()
         self.parts.schedule.advance(self.state.step, self.budget.spent, clears)
@@ -146,6 +158,7 @@ class Trainer:
         state, learner, every = self.state, self.parts.learner, self._settings.keep_every
         before, state.step = state.step, learner.num_timesteps
         state.seconds = self.budget.seconds
+        self.budget.signalled |= self._is_asked_to_stop()
         self._move_schedule()
         means = recent.means(recent.of(learner))
         self._watcher.update(self._logger.update(state, statistics | means), self.budget.spent)
@@ -192,8 +205,10 @@ class Trainer:
             raise RunError("the minutes ran out before any training, so it needs more --minutes")
 
     def save_if_due(self) -> None:
-        """Save if there is news, and the last checkpoint is `checkpoint_seconds` old."""
-        is_old = time.monotonic() - self._saved_at >= self._settings.checkpoint_seconds
+        """Save if there is news, and the last checkpoint is old, as it soon is to a watcher."""
+        age = time.monotonic() - self._saved_at
+        is_old = age >= self._settings.checkpoint_seconds
+        is_old |= age >= _WATCHED_SECONDS and self._run.was_asked(".watched", _WATCHER_SECONDS)
         if is_old and self.state.step != self._saved_step:
             self.save()
 

@@ -16,7 +16,7 @@ MISTAKES = {
     "train --steps 0": "greater than or equal to 1",
     "train --target 90": "is not a rate",
     "train --minutes nan": "minutes:",
-    "train --obs ram": "'pixels' or 'tiles'",
+    "train --obs ram": "'pixels', 'tiles' or",
     "train --preset fast": "unknown preset",
     "train --set gama=0.9": "did you mean gamma",
     "train --set lr=0.001": "here it is called learning_rate",
@@ -61,7 +61,6 @@ MISTAKES = {
     "eval --sticky 1": "less than 1",
     "eval --obs tiles": "add --pretrained",
     "eval runs/run --pretrained": "takes no run",
-    "eval --generalist --obs pixels": "no bundled generalist",
     "record --out notes.txt": "cannot write in",
     "record --episode 1 --until-clear": "films one episode",
     "record --ghosts 1000": "less than or equal to 100",
@@ -75,7 +74,7 @@ MISTAKES = {
     "campaign --run runs/run": "is not a campaign's folder",
     "campaign --scheduler nonsense://x": "no Dask scheduler answers",
     "report --out notes.txt": "ends in .html or .csv",
-    "export --out notes.txt": "ends in .safetensors or .zip",
+    "export --out notes.txt": "ends in .safetensors or .onnx or .zip",
 }
 if not torch.cuda.is_available():
     MISTAKES["train --device cuda"] = "no CUDA device"

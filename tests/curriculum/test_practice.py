@@ -7,6 +7,7 @@ from mariorl.curriculum.practice import Practice
 from mariorl.curriculum.segments import SEGMENT_PIXELS, Segments
 from mariorl.curriculum.snapshots import SnapshotPools
 from mariorl.envs import kernels
+from mariorl.game import tiles
 from mariorl.game.outcomes import DEATH
 from mariorl.learn.imitation import Imitation
 from mariorl.nes.jit import records
@@ -77,7 +78,9 @@ def test_imitation_pulls_only_where_the_agent_is_stuck():
     curriculum.segments.failure[:] = 0.3
     assert imitation.draw(random) is None
     curriculum.segments.failure[5] = 1
-    there = {row.tobytes() for row in curriculum.path_tiles[curriculum.path_segments == 5]}
+    there = {
+        row.tobytes() for row in curriculum.path_tiles[curriculum.path_segments == 5, : tiles.SIZE]
+    }
     shown = imitation.draw(random)
     assert {row.tobytes() for row in shown.observations.numpy()} <= there
     assert float(shown.weight) == pytest.approx(settings().imitation_weight)

@@ -25,7 +25,7 @@ from mariorl.film import overlay, reels, video, watching
 from mariorl.game import ram as at
 from mariorl.game.outcomes import DEATH
 from mariorl.runs import folder
-from tests.support import DATA, level, results, tape
+from tests.support import DATA, level, level_file, results, tape
 
 
 def probe(path):
@@ -215,3 +215,13 @@ def test_watch_waits_for_the_first_weights_of_a_run_that_is_training(cli, run, m
     with folder.find(run).writing():
         said = cli("watch")
     assert (said.status, "Waiting for" in said.out) == (0, True)
+
+
+def test_the_quickest_of_some_clears_is_filmed_from_its_first_move_to_just_after_its_end():
+    agent = {"generalist": True, "stage": level_file()}
+    clears = [each for each in results(None, **agent, episodes=100) if each.cleared][:4]
+    best = min(clears, key=lambda each: len(each.tape.buttons) - each.idle_frames)
+    (video,) = mariorl.record(**agent, quickest=4, trim=True, scale=1, mute=True)
+    assert video.name == f"my_clear_episode{best.start.number}.mp4"
+    frames, _ = imageio_ffmpeg.count_frames_and_secs(str(video))
+    assert frames == len(best.tape.buttons.lstrip(b"\0")) + 50

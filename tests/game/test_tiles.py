@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import mariorl
 from mariorl.envs.emulators import FastEmulator
 from mariorl.envs.observations import channels
 from mariorl.envs.replay import Replay
@@ -11,7 +12,7 @@ from mariorl.nes.jit import records
 from mariorl.routes import explorer
 from mariorl.routes import route as routes
 from mariorl.tapes import Tape
-from tests.support import level, tape
+from tests.support import level, level_file, tape
 
 
 def seen(played):
@@ -125,3 +126,22 @@ def test_what_comes_from_behind_and_cannons_show():
     behind = seen[tiles.DANGER_BEHIND : tiles.MOTION_BEHIND].reshape(tiles.ROWS, -1)
     assert np.argwhere(behind).tolist() == [[tiles.ROWS_ABOVE, 1]]
     assert np.flatnonzero(seen[tiles.CANNONS : tiles.FIRST_DETAIL]).tolist() == [6 + 3]
+
+
+def test_rich_tiles_begin_with_the_plain_ones_and_tell_kinds_games_and_waiting_apart():
+    def last(stage, enemy, steps=40):
+        text = f"game: {stage}\n--M{'-' * 14}{enemy}-----F\n{'X' * 24}\n{'X' * 24}\n"
+        views = []
+        for is_rich in (False, True):
+            game = {"obs": "tiles", "rich_tiles": is_rich, "sticky": 0, "idle_frames": 0}
+            env = mariorl.make_vec_env(1, stage=level_file(text=text), seed=0, **game)
+            env.reset()
+            views.append([env.step(np.array([int(i < 22)]))[0][0] for i in range(steps)])
+        plain, rich = map(np.array, views)
+        assert np.array_equal(plain, rich[:, : tiles.SIZE])
+        kinds = rich[:, tiles.KINDS :].reshape(steps, 2, -1).sum(2).max(0) / tiles.ONE
+        return kinds.round().tolist(), rich[-1, tiles.FIRST_SITUATION : tiles.KINDS].tolist()
+
+    assert [last("first", enemy)[0] for enemy in "gkr"] == [[0, 0], [1, 0], [1, 1]]
+    (is_lost, _, waited, _), moving = last("lost", "-")[1], last("first", "-", 10)[1]
+    assert (is_lost, waited > 0, moving) == (tiles.ONE, True, [0, 0, 0, 0])

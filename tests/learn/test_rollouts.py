@@ -69,3 +69,30 @@ def test_a_stubborn_game_holds_its_action_at_a_wall_and_pushing_there_is_penalis
     assert [len(set(actions)) for actions in at_the_wall] == [1, 2, 1, 2]
     assert parts.rollouts.penalties[31:47] == pytest.approx(0.3)
     assert not parts.rollouts.penalties[2:15].any()
+
+
+def test_prioritised_rows_keep_the_mean_and_always_hold_the_largest_advantage():
+    rollouts, random = (
+        Parts(settings(obs="tiles", n_steps=64), []).rollouts,
+        np.random.default_rng(0),
+    )
+    rollouts.advantages[:] = random.standard_t(2, rollouts.advantages.shape)
+    advantages, other = rollouts.advantages.ravel(), random.random(rollouts.advantages.size)
+    draws = [rollouts.prioritised(random, 0.25) for _ in range(2000)]
+    assert all(len({*rows, abs(advantages).argmax()}) == len(other) // 4 for rows, _ in draws)
+    for values in (advantages, other):
+        estimate = np.mean([(values[rows] * weights).mean() for rows, weights in draws])
+        assert estimate == pytest.approx(values.mean(), abs=0.01)
+
+
+def test_on_generated_levels_the_pay_for_haste_eases_to_the_run_s_own():
+    def paid(step):
+        chosen = settings(stage="generated", obs="tiles", haste_steps=1000, num_levels=1)
+        parts = Parts(chosen, [], step)
+        assert {each.name for each in parts.curriculum.levels} == {"G1000000"}
+        loop.begin(parts, callback := CallbackList([]))
+        loop.collect(parts, callback)
+        return parts.env.engine._rules["pixel_reward"][0] * 100, parts.learner.gamma
+
+    expected = [(0.3, 0.99), (0.21, 0.9925), (0.12, 0.995)]
+    assert np.allclose([paid(step) for step in (0, 500, 5000)], expected)

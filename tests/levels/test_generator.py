@@ -7,7 +7,7 @@ import pytest
 from mariorl.errors import InputError
 from mariorl.levels import rom, text
 from mariorl.levels.design import ENEMIES, PALETTES, SCENERIES, SYMBOLS, THEMES
-from mariorl.levels.generator import generate
+from mariorl.levels.generator import FIRST_SUPPLIED, generate
 
 
 @pytest.fixture(scope="module")
@@ -18,6 +18,8 @@ def designs():
 def test_numbers_keep_their_levels(designs):
     texts = "".join(map(text.write, designs))
     assert hashlib.sha256(texts.encode()).hexdigest()[:16] == "a710b9f486699362"
+    supplied = "".join(text.write(generate(FIRST_SUPPLIED + n)) for n in range(100))
+    assert hashlib.sha256(supplied.encode()).hexdigest()[:16] == "f7d4b491564e086a"
 
 
 def test_a_generated_level_is_an_ordinary_text_level(designs):

@@ -149,7 +149,6 @@ def test_a_stage_s_run_can_start_from_one_on_the_supply(obs, cli):
     with torch.no_grad():
         theirs = stock.policy.get_distribution(seen).distribution.logits
     assert np.allclose(agent.policy.infer(seen, exact=True)[0], theirs, atol=1e-4)
-    assert cli("train", "--teachers", "b").status == 2
 
 
 def test_dask_workers_check_and_train_levels_whose_files_they_never_open(cli):

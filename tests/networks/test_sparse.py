@@ -8,10 +8,10 @@ from mariorl.networks import policy
 from tests.support import settings
 
 
-@pytest.fixture
-def network():
+@pytest.fixture(params=["default", "conv"])
+def network(request):
     torch.manual_seed(0)
-    made = policy.build(settings(obs="tiles"))
+    made = policy.build(settings(obs="tiles", network=request.param))
     for weight in made.parameters():
         weight.data += 0.1 * torch.randn_like(weight)
     return made

@@ -56,7 +56,7 @@ def test_a_student_learns_and_resumes_after_its_teachers_are_gone():
     [
         ({"teachers": "pretrained", "obs": "tiles"}, "trains a pixel agent"),
         ({"teachers": "pretrained", "actions": "right"}, "use --actions simple"),
-        ({"teachers": "pretrained", "stage": "L1-1"}, "generated_tiles cannot teach"),
+        ({"teachers": "pretrained", "stage": "1-1,L1-1"}, "generated_tiles cannot teach"),
         ({"teachers": "nowhere"}, "not a run folder"),
         ({"frozen_teachers": True}, "add --teachers"),
     ],
