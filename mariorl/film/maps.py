@@ -32,7 +32,7 @@ def fly_over(level: Level, has_enemies: bool = True) -> Array:
         ram[at.X_SPEED], ram[at.STATE] = 16 * _STRIDE, at.FALLING
         ram[at.MAZE_CHECK_AHEAD] = 0
         if not has_enemies:
-            ram[at.SPRITE_HEIGHTS] = SCREEN_HEIGHT
+            game.console["ppu"]["sprites"][4::4] = SCREEN_HEIGHT  # but the status bar's
         game.coast()
         # The screen is a frame behind RAM. Its middle is used, where an enemy is drawn whole.
         if before + SCREEN_WIDTH > strip.shape[1]:

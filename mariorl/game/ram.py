@@ -28,7 +28,6 @@ ROUTINE = 0x0E
 FRAME_COUNTER = 0x09
 MARIO_SPRITES = slice(1, 9)  # among the picture unit's 64
 TOP_SPEED = 0x456  # to the right, for now
-SPRITE_HEIGHTS = slice(0x204, 0x300, 4)  # for the next frame, of all but the status bar's
 WHIRLPOOL = 0x47D
 FREE_SIDES = 0x490  # a bit is clear for the side on which Mario touches a wall
 BLOCKS = 0x500  # two pages of 13 rows by 16 columns, reused as the screen scrolls

@@ -6,7 +6,7 @@ import pytest
 
 import mariorl
 from mariorl import InputError
-from mariorl.playground import drawing, places, runs
+from mariorl.playground import drawing, graphics, places, runs
 from mariorl.training.events import Watcher
 from tests.support import LEVEL, QUICK, contents, level_file
 
@@ -55,3 +55,8 @@ def test_a_run_whose_progress_is_asked_for_saves_often_and_stops_when_told(monke
     done = mariorl.train(run="a", **QUICK, watcher=Page())
     assert (saved, done.ending) == ([0, 128, 256, 384], "interrupted")
     assert mariorl.train(run="a", resume=True).ending == "steps"
+
+
+def test_the_crowd_s_backdrop_has_no_enemy_of_its_own():
+    scenes = [graphics.scene(drawing.level(text)) for text in (LEVEL, LEVEL.replace("g", "-"))]
+    assert scenes[0] == scenes[1]
