@@ -137,7 +137,8 @@ class FastVecEnv(VecEnv):
             infos[game] |= self.engine.result(game, self._starts.pop(game)).info()
             last = self._observations(np.array([game]))[0]
             # The last step draws nothing, so the frame before it stands in.
-            infos[game]["terminal_observation"] = last[[0, 1, 2, 2]] if self._draws else last
+            is_stack = self._draws and last.ndim == 3
+            infos[game]["terminal_observation"] = last[[0, 1, 2, 2]] if is_stack else last
         self._begin(ended, self._next_start)
         return self._observations(), rewards, dones, infos
 
