@@ -9,7 +9,6 @@ import sys
 from pathlib import Path
 
 from mariorl import files
-from mariorl.errors import InputError
 from mariorl.game.level import Level
 from mariorl.game.stages import ALL
 from mariorl.levels.selection import ENDLESS
@@ -29,16 +28,15 @@ def _rate(run: Run, stage: Level) -> float:
 
 def generalist(obs: str | None = None) -> Run:
     """The bundled agent that has trained on generated levels alone."""
-    if not (path := HOME / f"{ENDLESS}_{obs or 'tiles'}").exists():
-        raise InputError(f"no bundled generalist plays from {obs}: use --obs tiles")
-    return folder.find(path)
+    return folder.find(HOME / f"{ENDLESS}_{obs or 'tiles'}")
 
 
 def best(stage: Level, obs: str | None = None) -> Run:
     """The bundled agent with the highest clear rate on a stage, or else a generalist."""
-    names = (stage.name, "all") if stage in ALL else (ENDLESS, "all")
-    runs = [folder.find(path) for name in names for path in HOME.glob(f"{name}_{obs or '*'}")]
-    return max(runs, key=lambda run: _rate(run, stage)) if stage in ALL else runs[0]
+    if stage not in ALL:
+        return generalist(obs)
+    paths = (path for name in (stage.name, "all") for path in HOME.glob(f"{name}_{obs or '*'}"))
+    return max(map(folder.find, paths), key=lambda run: _rate(run, stage))
 
 
 def add(source: Run, home: Path = HOME) -> Run:

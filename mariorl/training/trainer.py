@@ -22,6 +22,7 @@ from mariorl.training.parts import Parts
 from mariorl.training.planning import Plan
 
 _WATCHED_SECONDS, _WATCHER_SECONDS = 1.0, 4.0  # between checkpoints, and until a watcher has gone
+_SAVING_SHARE = 0.03  # of the time, at most, goes on checkpoints for a watcher
 
 
 @contextmanager
@@ -65,6 +66,7 @@ class Trainer:
     """One call to train: a whole run, or the part from one resume to the next."""
 
     parts: Parts
+    _saving_seconds = 0.0
     evaluator: ClearRateCallback
 
     def __init__(self, plan: Plan, watcher: Watcher, started: float) -> None:
@@ -208,7 +210,8 @@ class Trainer:
         """Save if there is news, and the last checkpoint is old, as it soon is to a watcher."""
         age = time.monotonic() - self._saved_at
         is_old = age >= self._settings.checkpoint_seconds
-        is_old |= age >= _WATCHED_SECONDS and self._run.was_asked(".watched", _WATCHER_SECONDS)
+        is_cheap = age >= max(_WATCHED_SECONDS, self._saving_seconds / _SAVING_SHARE)
+        is_old |= is_cheap and self._run.was_asked(".watched", _WATCHER_SECONDS)
         if is_old and self.state.step != self._saved_step:
             self.save()
 
@@ -217,6 +220,7 @@ class Trainer:
         self._logger.flush()
         self.state.seconds = self.budget.seconds
         storage.save(self._run, "latest", self.state, self.parts)
+        self._saving_seconds = self.budget.seconds - self.state.seconds
         self._saved_at, self._saved_step = time.monotonic(), self.state.step
 
     def summary(self) -> Trained:

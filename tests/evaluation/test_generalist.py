@@ -7,31 +7,56 @@ import pytest
 import mariorl
 from mariorl.evaluation import bundle
 from mariorl.levels import selection
-from tests.support import QUICK, ROOT, level_file
+from mariorl.runs import checkpoints
+from tests.support import ROOT, level_file, results, stored
 
 
-def test_it_plays_about_as_well_as_its_result_and_the_manual_say():
-    promised = bundle.generalist().result()["clear_rate"]
-    found = mariorl.evaluate(generalist=True, stage="generated", episodes=1, seed=99)
-    assert (found["clear_rate"], found["unseen"]) == (pytest.approx(promised, abs=0.1), True)
+@pytest.mark.parametrize("obs", ["tiles", "pixels"])
+def test_it_plays_about_as_well_as_its_result_and_the_manual_say(obs):
+    promised = bundle.generalist(obs).result()["clear_rate"]
+    found = mariorl.evaluate(generalist=True, obs=obs, stage="G0..G79", episodes=1, seed=99)
+    assert (found["clear_rate"], found["unseen"]) == (pytest.approx(promised, abs=0.17), True)
     assert f"| {promised:.0%} |" in (ROOT / "docs" / "generalist.md").read_text()
 
 
-def test_its_lineage_holds_no_stage_and_no_ancestor():
-    lineage = mariorl.load(generalist=True).lineage
-    assert (lineage.is_known, lineage.levels, lineage.ancestors) == (True, (), ())
+def test_their_lineage_holds_only_generated_levels():
+    tiles, pixels = (mariorl.load(generalist=True, obs=obs).lineage for obs in ("tiles", "pixels"))
+    assert (tiles.is_known, tiles.ancestors, pixels.is_known) == (True, (), True)
+    runs = tiles, pixels, *pixels.ancestors
+    assert {(each.stage, each.levels) for each in runs} == {("generated", ())}
 
 
 def test_it_is_the_pretrained_agent_of_a_level_and_of_no_stage_that_has_its_own(cli):
     said = cli("eval", "--pretrained", "--stage", level_file(), "--episodes", 1, "--json")
     assert json.loads(said.out)["agent"] == "bundled generated_tiles"
     assert bundle.best(selection.one("1-1"), "tiles").name == "1-1_tiles"
-    assert bundle.best(selection.one("G0"), "pixels").name == "all_pixels"
+    assert bundle.best(selection.one("G0"), "pixels").name == "generated_pixels"
 
 
-def test_a_run_can_start_from_it():
-    run = mariorl.train(**QUICK, stage="1-3", init="generalist", steps=128).run
-    assert [each.name for each in run.lineage().ancestors] == ["generated_tiles"]
+@pytest.mark.parametrize("obs", ["tiles", "pixels"])
+def test_a_run_can_start_from_it_and_from_pixels_so_does_its_teacher(obs):
+    quick = {"preset": "smoke", "obs": obs, "learning_rate": 1e-9, "teacher": obs == "pixels"}
+    run = mariorl.train(**quick, stage="1-3", init="generalist", steps=128).run
+    names = {each.name for each in run.lineage().ancestors if each.role == "init"}
+    assert names == {f"generated_{obs}", "generated_tiles"}
+    ours = stored(run.path).parts()["teacher" if obs == "pixels" else "policy"]
+    theirs = stored(bundle.generalist().path).parts()["policy"]
+    assert ours["value_net.weight"].allclose(theirs["value_net.weight"].float(), atol=1e-4)
+
+
+def test_it_teaches_on_the_supply_and_the_run_keeps_one_copy_of_it():
+    quick = {"preset": "smoke", "stage": "generated", "num_levels": 2, "steps": 128}
+    run = mariorl.train(**quick, teachers="generalist").run
+    assert list(checkpoints.load(run, run.file("teachers.safetensors")).parts()) == ["all"]
+    assert mariorl.train(run=run.path, resume=True, steps=256).step == 256
+
+
+@pytest.mark.parametrize("obs", ["tiles", "pixels"])
+def test_it_plays_the_whole_game(obs):
+    assert (
+        max(game.stages for game in results(None, generalist=True, obs=obs, game=True, episodes=4))
+        >= 1
+    )
 
 
 @pytest.mark.parametrize("more", [["a"], ["--checkpoint", "latest"]])

@@ -44,6 +44,7 @@ def test_marks_are_where_the_drawing_has_the_pit_though_the_game_adds_a_run_in()
 
 def test_a_run_whose_progress_is_asked_for_saves_often_and_stops_when_told(monkeypatch):
     monkeypatch.setattr("mariorl.training.trainer._WATCHED_SECONDS", 0)
+    monkeypatch.setattr("mariorl.training.trainer._SAVING_SHARE", float("inf"))
     own, saved = runs.Runs(), []
 
     class Page(Watcher):
