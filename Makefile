@@ -42,13 +42,13 @@ type: setup
 parity: setup
 	$(BIN)/pytest -q -n 2 -m long -rP tests/envs/test_parity.py
 
-# Training, killed 100 times.
+# Training, killed 100 times, and a search that loses its worker and its client.
 kills: setup
-	$(BIN)/pytest -q -m long -rP tests/training/test_kills.py
+	$(BIN)/pytest -q -m long -rP tests/training/test_kills.py tests/campaign
 
-# A route through each stage, and the bundled agents' episodes, checked on nes-py.
+# A route through each stage, the bundled agents' episodes on nes-py, and the slow commands.
 stages: setup
-	$(BIN)/pytest -q -n 2 -m long -rP tests/routes tests/evaluation tests/report
+	$(BIN)/pytest -q -n 2 -m long -rP tests/routes tests/evaluation tests/report tests/cli
 
 # The playground's page in Chromium, with killed servers and trainers.
 browser: setup

@@ -120,7 +120,8 @@ def states():
     return []
 
 
-@pytest.mark.parametrize("trials", [3, pytest.param(12, marks=pytest.mark.long)])
+@pytest.mark.long
+@pytest.mark.parametrize("trials", [3, 12])
 def test_a_search_survives_a_killed_worker_and_a_killed_client(cli, trials):
     cluster = LocalCluster(
         n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0",

@@ -86,6 +86,7 @@ def test_a_route_is_never_shown_as_an_agent_s_play(cli):
 
 
 @pytest.mark.filterwarnings("ignore:You have specified a mini-batch")  # on one core
+@pytest.mark.long
 def test_bench_reports_every_figure(cli):
     result = json.loads(cli("bench", "--seconds", 0.05, "--json").out)
     assert result["engine_steps_per_second"].keys() == {"nespy", "fast", "fast_tiles"}
@@ -129,6 +130,7 @@ def test_a_video_shows_in_a_notebook_and_its_name_stays_text():
     assert page.startswith('<p>&lt;b&gt;.mp4</p><video src="data:video/mp4;base64,ZmlsbQ=="')
 
 
+@pytest.mark.long
 def test_the_course_s_notebook_runs(capfd):
     cells = json.loads((ROOT / "examples" / "course.ipynb").read_text())["cells"]
     first, *others = ("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")

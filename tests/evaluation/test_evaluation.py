@@ -25,7 +25,9 @@ def test_wilson_intervals(clears, episodes, interval):
     assert wilson(clears, episodes) == pytest.approx(interval, abs=1e-4)
 
 
-@pytest.mark.parametrize(("stage", "obs"), [("1-3", "tiles"), ("1-1", "pixels")])
+@pytest.mark.parametrize(
+    ("stage", "obs"), [("1-3", "tiles"), pytest.param("1-1", "pixels", marks=pytest.mark.long)]
+)
 def test_an_episode_depends_on_neither_the_engine_nor_the_number_of_games(stage, obs):
     agent = mariorl.load(pretrained=True, stage=stage, obs=obs)
 
@@ -69,6 +71,7 @@ def test_every_stage_has_its_bundled_agents_and_a_row_in_the_manual():
     runs = {path.name: folder.find(path) for path in bundle.HOME.iterdir()}
     assert runs.keys() == {
         "all_pixels",
+        "generated_pixels",
         "generated_tiles",
         *(f"{stage.name}_tiles" for stage in stages.ALL),
     }

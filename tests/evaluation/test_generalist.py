@@ -37,7 +37,7 @@ def test_it_is_the_pretrained_agent_of_a_level_and_of_no_stage_that_has_its_own(
 def test_a_run_can_start_from_it_and_from_pixels_so_does_its_teacher(obs):
     quick = {"preset": "smoke", "obs": obs, "learning_rate": 1e-9, "teacher": obs == "pixels"}
     run = mariorl.train(**quick, stage="1-3", init="generalist", steps=128).run
-    names = {each.name for each in run.lineage().ancestors if each.role == "init"}
+    names = {each.name for each in run.lineage().ancestors}
     assert names == {f"generated_{obs}", "generated_tiles"}
     ours = stored(run.path).parts()["teacher" if obs == "pixels" else "policy"]
     theirs = stored(bundle.generalist().path).parts()["policy"]

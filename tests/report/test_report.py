@@ -214,6 +214,7 @@ def test_a_panorama_lines_up_with_the_screen():
     assert np.mean(aligned) > 0.95
 
 
+@pytest.mark.long
 def test_a_learning_rate_that_is_far_too_low_is_named_as_the_cause(cli):
     mariorl.train(run="a", **QUICK, learning_rate=1e-7)
     assert cli("report", "a").status == 0

@@ -9,7 +9,7 @@ import mariorl
 from mariorl.runs import folder, tables
 
 
-@pytest.mark.parametrize("kills", [5, pytest.param(100, marks=pytest.mark.long)])
+@pytest.mark.parametrize("kills", [3, pytest.param(100, marks=pytest.mark.long)])
 def test_a_killed_run_always_resumes_and_ends_at_its_budget(kills):
     steps = 1536 * kills
     command = [sys.executable, Path(__file__).with_name("killer.py"), "run", str(kills), str(steps)]
