@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mariorl import files
+from mariorl import compiling, files
 from mariorl.config import sources
 from mariorl.config.game import Protocol
 from mariorl.errors import InputError
@@ -60,6 +60,7 @@ def train(
     custom = Custom.taken_from(settings, callback)
     values = sources.given(preset, config, settings)
     plan = planning.plan(values, run, resume, init, teachers=teachers, custom=custom)
+    compiling.begin(plan.settings)
     from mariorl.training import loop
 
     return loop.train(plan, watcher or Watcher(), started)

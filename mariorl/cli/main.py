@@ -1,6 +1,7 @@
 """The `mariorl` program: its commands, and how mistakes and failures end it."""
 
 import errno
+import gc
 import io
 import os
 import signal
@@ -142,4 +143,8 @@ def main() -> NoReturn:
         signal.signal(number, signal.default_int_handler)
     sys.stdout, sys.stderr = _Output(sys.stdout), _Output(sys.stderr)
     terminal.announce_waits()
-    sys.exit(run(sys.argv[1:]))
+    # Torch's modules are a million objects, which the collector would go through again and again.
+    gc.set_threshold(100_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

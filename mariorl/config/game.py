@@ -32,7 +32,7 @@ from mariorl.levels.selection import Selection
 STANDARD_PATIENCE = 1800
 PIXELS = Needs("obs=pixels", lambda run: run.obs == "pixels")
 _TextbookWeight = Annotated[Weight, Needs("reward=textbook", lambda run: run.reward == "textbook")]
-_Screen = Literal["foveated", "contrast", "cropped", "whole"]
+_Screen = Literal["foveated", "planes", "contrast", "cropped", "whole"]
 ProgressWeight = Annotated[Weight, Needs("reward=progress", lambda run: run.reward == "progress")]
 
 
@@ -46,7 +46,7 @@ class GameSettings(Model):
     obs: Annotated[Observation, INHERITED] = "pixels"
     """What the policy sees: `pixels` or `tiles`, or for an agent of your own, `rgb`."""
     screen: Annotated[_Screen, Name, PIXELS, INHERITED] = "contrast"
-    """`foveated`, `contrast`, `cropped` or `whole`. Unset, `foveated` for the default student."""
+    """`foveated`, `planes`, `contrast`, `cropped` or `whole`. Unset, a student gets its own."""
     max_pool: Annotated[bool, PIXELS, INHERITED] = False
     """Show the brighter of a step's last two frames, pixel by pixel."""
     rich_tiles: Annotated[bool, INHERITED] = False
@@ -89,6 +89,11 @@ class GameSettings(Model):
         return self.stage == selection.ENDLESS
 
     @property
+    def follows_mario(self) -> bool:
+        """Whether the picture finds Mario on the screen, and moves with him."""
+        return self.screen in ("foveated", "planes")
+
+    @property
     def buttons(self) -> tuple[int, ...]:
         """The controller byte of each action."""
         return action_sets.parse(self.actions)
@@ -100,8 +105,8 @@ class GameSettings(Model):
 
     @model_validator(mode="after")
     def _check_picture(self) -> Self:
-        if self.screen == "foveated" and self.max_pool:
-            raise InputError("the foveated picture is of one frame: unset max_pool or screen")
+        if self.follows_mario and self.max_pool:
+            raise InputError(f"screen={self.screen} is of one frame: unset max_pool or screen")
         if self.obs == "rgb" and (self.max_pool or self.screen != "contrast"):
             raise InputError("obs=rgb is the screen as it is: unset max_pool and screen")
         return self

@@ -81,7 +81,7 @@ class Settings(Choices):
                 self.frozen_teachers and (self.obs == "tiles" or self.teacher or self.custom_reward)
             ),
             "the classic and textbook networks take an 84x84 picture: set screen=contrast": (
-                self.screen == "foveated" and self.network in ("classic", "textbook")
+                self.follows_mario and self.network in ("classic", "textbook")
             ),
             "the conv network reads rich tiles: add --obs tiles, and leave rich_tiles unset": (
                 self.network == "conv" and not (self.obs == "tiles" and self.rich_tiles)
@@ -95,7 +95,7 @@ class Settings(Choices):
                     self.teacher
                     or self.max_pool
                     or self.network not in ("default", "conv", "custom")
-                    or self.screen in ("whole", "foveated")
+                    or self.screen not in ("contrast", "cropped")
                 )
             ),
             "train takes obs=pixels or tiles, and a frame_skip up to 16: change that": (

@@ -37,6 +37,8 @@ _GAMES_PER_THREAD, _MOST_SCALE = 32, 4
 _FROM_PIXELS = {"learning_rate": 1e-3, "batch_size": 256, "n_epochs": 2}
 # A student of finished teachers plays every step, and many games keep its minibatches varied.
 _FROM_TEACHERS = {"n_envs": 512, "learning_rate": 3e-3}
+# Planes take more memory, and a step from them takes several times as long.
+_FROM_PLANES = {"n_envs": 256, "batch_size": 512, "learning_rate": 2e-3, "weight_decay": 0.01}
 _TEACHERS_STEPS = 2_000_000  # for each stage
 _FEW_STAGES, _EPISODES_OF_MANY_STAGES, _WIDTH_FOR_MANY_STAGES = 4, 5, 384
 # On new levels, an agent has more to remember and more reason to doubt.
@@ -178,15 +180,14 @@ def resolve(values: Values) -> Settings:
     }
     if defaults["teacher"] or is_frozen:
         if asked.network == "default" and not asked.max_pool and asked.obs == "pixels":
-            defaults["screen"] = "foveated"
+            is_rich = asked.rich_tiles if "rich_tiles" in values else asked.is_endless
+            defaults["screen"] = "planes" if is_rich else "foveated"
     elif asked.obs == "pixels":
         defaults |= _FROM_PIXELS
+    screen = asked.screen if "screen" in values else defaults.get("screen")
     if len(asked.levels) > _FEW_STAGES:
         defaults["eval_episodes"] = _EPISODES_OF_MANY_STAGES
-        if (
-            values.get("screen", defaults.get("screen")) == "foveated"
-            and asked.network == "default"
-        ):
+        if screen == "foveated" and asked.network == "default":
             defaults["width"] = _WIDTH_FOR_MANY_STAGES
     if is_frozen:
         defaults |= _FROM_TEACHERS | {
@@ -200,6 +201,8 @@ def resolve(values: Values) -> Settings:
         defaults |= _ENDLESS
         defaults |= {} if is_frozen else _ENDLESS_PPO | {"n_envs": 2 * defaults["n_envs"]}
         defaults |= {"network": "conv"} if asked.obs == "tiles" else {}
+    if is_frozen and screen == "planes":
+        defaults |= _FROM_PLANES
     has_conv = (asked.network if "network" in values else defaults.get("network")) == "conv"
     defaults["rich_tiles"] = has_conv or (asked.is_endless and defaults["teacher"])
     if not is_fast:

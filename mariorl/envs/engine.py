@@ -32,13 +32,14 @@ class Buffers(NamedTuple):
 
     @classmethod
     def allocate(
-        cls, games: int, tile_count: int = 0, frame_side: int = 0, with_rams: bool = False
-    ) -> "Buffers":
+        cls, games: int, tile_count: int = 0, frame_shape: tuple[int, int] = (0, 0),
+        with_rams: bool = False,
+    ) -> "Buffers":  # fmt: skip
         """Buffers for one step."""
         return cls(
             records(kernels.Step, games),
             np.zeros((games, tile_count), np.int16),
-            np.zeros((games, frame_side, frame_side), np.uint8),
+            np.zeros((games, *frame_shape), np.uint8),
             np.zeros((games, RAM_BYTES * with_rams), np.uint8),
         )
 
@@ -68,7 +69,7 @@ class Engine:
             numba.set_num_threads(min(machine.threads(), numba.config.NUMBA_NUM_THREADS))
         self._canvases = observations.canvases_for(settings, self._threads)
         self._rules, self._waypoints = rules_of(settings, varied), waypoints
-        self._screens = observations.screens_for(settings, games)
+        self.finisher = observations.Finisher(settings, games)
         self.slots: Any = records(self.layout, games)
         """The live records of the games."""
         self.kernel_seconds = 0.0
@@ -139,20 +140,19 @@ class Engine:
 
     def _run(self, orders: Array, starts: StartTable, out: Buffers) -> None:
         draws = out.frames.shape[1] > 0
-        pictures = self._screens if draws and self._screens.size else out.frames
+        pictures = self.finisher.screens if draws and self.finisher.screens.size else out.frames
         began = time.perf_counter()
         held = self._play(orders, starts, (out.steps, out.tiles, pictures, out.rams))
         self.kernel_seconds += time.perf_counter() - began
         if draws:
             changed = np.flatnonzero((orders != kernels.SKIP) & self.slots["playing"])
-            observations.finish_frames(self.settings, pictures, held, changed, out.frames)
+            self.finisher.finish(changed, held, out.steps["age"], out.frames)
 
     def _play(self, orders: Array, starts: StartTable, out: kernels.Outputs) -> Any:
         """Run the kernel; returns the buttons that each game then holds."""
-        kernel = kernels.step if self._threads > 1 else kernels.step_alone
         # Games on one ROM take their turns together, which keeps its code in the processor's cache.
         levels = self.slots["game"]["episode"]["level"]
         turns = self._shelf["cartridge"][levels].argsort(kind="stable")
         world = self._shelf, self._cartridges, self._canvases, self._rules, self._waypoints, turns
-        kernel(self.slots, orders, world, starts[:], out)
+        kernels.step(self._threads, self.slots, orders, world, starts[:], out)
         return self.slots["game"]["episode"]["buttons"]

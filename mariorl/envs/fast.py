@@ -36,6 +36,7 @@ class GamesState:
 
     settings: GameSettings
     slots: Array
+    memories: Array
     parts: dict[str, Any]
 
 
@@ -61,7 +62,7 @@ class FastVecEnv(VecEnv):
         if self._is_rgb:
             shape = games, SCREEN_HEIGHT, SCREEN_WIDTH
             self._out = self._out._replace(frames=np.zeros(shape, np.uint8))
-        self._ring = FrameRing(STACK, games, observations.side(self.settings) * self._draws)
+        self._ring = FrameRing(self.settings, STACK, games)
         self._time, self._actions = 0, np.zeros(games, int)
         self._starts: dict[int, Start] = {}
         super().__init__(games, observations.space(self.settings), action_space(self.settings))
@@ -79,13 +80,14 @@ class FastVecEnv(VecEnv):
         parts = {
             key: vars(self)[key] for key in ("_out", "_ring", "_time", "_starts", "_next_start")
         }
-        return GamesState(self.settings, self.engine.slots.copy(), deepcopy(parts))
+        live = self.engine.slots, self.engine.finisher.memories
+        return GamesState(self.settings, *deepcopy(live), deepcopy(parts))
 
     def set_state(self, state: GamesState) -> Array:
         """Go back to a saved moment, luck included; returns its observations."""
         if (state.settings, len(state.slots)) != (self.settings, self.num_envs):
             raise InputError("this state was saved with other settings: use the same ones")
-        self.engine.slots[:] = state.slots
+        self.engine.slots[:], self.engine.finisher.memories[:] = state.slots, state.memories
         vars(self).update(deepcopy(state.parts))
         return self._observations()
 
@@ -135,10 +137,9 @@ class FastVecEnv(VecEnv):
         ended = np.flatnonzero(dones).tolist()
         for game in ended:
             infos[game] |= self.engine.result(game, self._starts.pop(game)).info()
-            last = self._observations(np.array([game]))[0]
             # The last step draws nothing, so the frame before it stands in.
-            is_stack = self._draws and last.ndim == 3
-            infos[game]["terminal_observation"] = last[[0, 1, 2, 2]] if is_stack else last
+            self._ring.at(self._time)[game] = self._ring.at(self._time - 1)[game]
+            infos[game]["terminal_observation"] = self._observations(np.array([game]))[0]
         self._begin(ended, self._next_start)
         return self._observations(), rewards, dones, infos
 

@@ -3,7 +3,6 @@
 from typing import Annotated
 
 import numpy as np
-from numba import prange
 
 from mariorl.game import foveation, tiles
 from mariorl.game import rules as game_rules
@@ -12,8 +11,9 @@ from mariorl.game.frames import advance
 from mariorl.game.level import DATA_END, DATA_START
 from mariorl.game.outcomes import MAX_FRAMES, STALL, UNFINISHED
 from mariorl.nes.console import run_frame
-from mariorl.nes.jit import copy, inline, kernel, parallel_kernel, subroutine
+from mariorl.nes.jit import copy, inline, kernel, subroutine
 from mariorl.nes.state import Array, Canvas, Cartridge, Console
+from mariorl.nes.threads import parallel_kernel
 
 RESTART, SKIP = -1, -2
 """Orders that a game can be given in place of buttons."""
@@ -103,7 +103,7 @@ def make_picture(
 ) -> None:
     """Foveate or copy what a canvas has drawn. With `over_last`, keep the brighter of the two."""
     if rules.foveated and len(picture):
-        foveation.foveate(pixels, buttons, gaze, picture)
+        foveation.foveate(pixels[:], buttons, gaze, picture)
         return
     for row in range(picture.shape[0]):
         source, target = pixels[row], picture[row]
@@ -177,11 +177,11 @@ def _insert(level: Shelved, cartridges: Array) -> int:
     return level.cartridge
 
 
-@subroutine
-def _step_share(
+@parallel_kernel
+def step(
     thread: int, slots: Array, orders: Array, world: World, starts: Starts, out: Outputs
 ) -> None:
-    """Step one thread's share of the games."""
+    """Carry out an order in each of a thread's games. There is a thread for each canvas."""
     levels, cartridges, canvases, rules, waypoints, turns = world
     own = cartridges[thread]
     snapshots, choices, seeds = starts
@@ -210,28 +210,8 @@ def _step_share(
         step.age, step.seen_level = slot.totals.steps, slot.game.episode.level
         step.is_practice = not slot.totals.true_start
         if slot.playing and grids.shape[1]:
-            game = slot.game
-            tiles.observe(game.console.ram, game.episode.buttons, game.tracks, grids[index])
-
-
-@kernel
-def step_alone(slots: Array, orders: Array, world: World, starts: Starts, out: Outputs) -> None:
-    """`step` with no thread pool, which a forked process could not use."""
-    _step_share(0, slots, orders, world, starts, out)
-
-
-@parallel_kernel
-def step(slots: Array, orders: Array, world: World, starts: Starts, out: Outputs) -> None:
-    """Carry out an order in each game, with a thread for each canvas."""
-    levels, cartridges, canvases, rules, waypoints, turns = world
-    snapshots, choices, seeds = starts
-    steps, grids, pictures, rams = out
-    for thread in prange(len(canvases)):
-        _step_share(
-            np.int64(thread), slots, orders,  # type: ignore[arg-type]
-            (levels, cartridges, canvases, rules, waypoints, turns),
-            (snapshots, choices, seeds), (steps, grids, pictures, rams),
-        )  # fmt: skip
+            game = slot.game  # a slice of its RAM has the type for which Python compiles this too
+            tiles.observe(game.console.ram[:], game.episode.buttons, game.tracks, grids[index])
 
 
 @kernel

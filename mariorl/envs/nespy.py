@@ -21,7 +21,6 @@ from mariorl.envs import observations
 from mariorl.envs.choices import action_space, checked_actions
 from mariorl.envs.emulators import NesPyEmulator
 from mariorl.envs.episodes import NO_WAYPOINTS, NextStart, Result, Start, reseed, rules_of
-from mariorl.envs.observations import STACK
 from mariorl.envs.observer import Observer
 from mariorl.errors import RunError
 from mariorl.game import info
@@ -45,9 +44,10 @@ class RuledGame(gymnasium.Env[Array, np.int64]):
         self._start: Start | None = None
         self._emulator: NesPyEmulator | None = None
         self.action_space = action_space(settings)
-        side = observations.side(settings)
-        frame = spaces.Box(0, 255, (side, side, 1), np.uint8)
-        space = frame if settings.obs == "pixels" else observations.space(settings)
+        space = observations.space(settings)
+        if settings.obs == "pixels":
+            count, *sides = space.shape
+            space = spaces.Box(0, 255, (*sides, count // observations.depth(settings)), np.uint8)
         self.observation_space = space
         self._observation = np.zeros(space.shape, space.dtype)
 
@@ -180,7 +180,7 @@ def make(settings: GameSettings, games: int, starts: NextStart) -> VecEnv:
     env = NesPyVecEnv(settings, games, starts)
     if settings.obs != "pixels":
         return env
-    transposed = VecTransposeImage(stacked := VecFrameStack(env, STACK))
+    transposed = VecTransposeImage(stacked := VecFrameStack(env, observations.depth(settings)))
     for layer in (transposed, stacked):
         vars(layer)["is_part_of_the_game"] = True  # and no wrapper of a user's
     return transposed

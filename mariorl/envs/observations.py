@@ -4,13 +4,13 @@ import numpy as np
 from gymnasium import spaces
 
 from mariorl.config.game import GameSettings
-from mariorl.game import foveation, tiles
+from mariorl.game import foveation, planes, tiles
 from mariorl.game.actions import DOWN, LEFT, RIGHT, A, B
 from mariorl.nes.canvas import ALL_COLUMNS, ALL_LINES, RGB, canvases
-from mariorl.nes.jit import kernel
+from mariorl.nes.jit import kernel, records
 from mariorl.nes.state import SCREEN_HEIGHT, SCREEN_WIDTH, Array
 
-SIDE = 84  # of every picture but the foveated one
+SIDE = 84  # of the grey pictures that do not follow Mario
 STACK = 4
 STATUS_BAR_LINES = 32
 _LUMA, _LUMA_BITS = np.array([9798, 19235, 3735]), 15  # as in the tutorials, which use OpenCV
@@ -25,9 +25,17 @@ _BUTTON_OF_COLUMN = np.repeat([A, B, LEFT, RIGHT, DOWN], [52, 8, 8, 8, 8])
 _BUTTON_ROWS = np.where(np.arange(256)[:, None] & _BUTTON_OF_COLUMN, 255, 0).astype(np.uint8)
 
 
-def side(settings: GameSettings) -> int:
-    """The width and height of a frame."""
-    return foveation.SIDE if settings.screen == "foveated" else SIDE
+def depth(settings: GameSettings) -> int:
+    """How many frames make an observation."""
+    return 1 if settings.screen == "planes" else STACK
+
+
+def frame_shape(settings: GameSettings) -> tuple[int, int]:
+    """The rows and columns of a frame. Planes lie one below another in it."""
+    if settings.obs != "pixels":
+        return 0, 0
+    count, rows, columns = space(settings).shape
+    return count * rows // depth(settings), columns
 
 
 def tile_count(settings: GameSettings) -> int:
@@ -38,8 +46,9 @@ def tile_count(settings: GameSettings) -> int:
 def grey(settings: GameSettings, rgb: Array) -> Array:
     """The shade of each pixel. Mario is nearly as bright as the sky, which is darkened."""
     shades: Array = ((rgb @ _LUMA + (1 << _LUMA_BITS - 1)) >> _LUMA_BITS).astype(np.uint8)
-    if settings.screen == "foveated":
-        shades = (_BLACK_SHADE + rgb @ _WARMTH).clip(_COLDEST, _WARMEST).astype(np.uint8)
+    if settings.follows_mario:
+        warmth = (_BLACK_SHADE + rgb @ _WARMTH).clip(_COLDEST, _WARMEST).astype(np.uint8)
+        shades = planes.shades(rgb) if settings.screen == "planes" else warmth
         for colour in foveation.MARIO_COLOURS:
             shades[(rgb == RGB[colour]).all(axis=-1)] = foveation.MARIO_SHADE
     if settings.screen in ("contrast", "foveated"):
@@ -49,7 +58,7 @@ def grey(settings: GameSettings, rgb: Array) -> Array:
 
 def sampled(settings: GameSettings) -> tuple[Array, Array]:
     """The lines and columns of the screen that an engine has to supply."""
-    if settings.screen in ("whole", "foveated"):
+    if settings.screen == "whole" or settings.follows_mario:
         return ALL_LINES if settings.screen == "whole" else foveation.LINES, ALL_COLUMNS
     centres = (np.arange(SIDE) + 0.5) / SIDE
     lines = STATUS_BAR_LINES + centres * (SCREEN_HEIGHT - STATUS_BAR_LINES)
@@ -61,12 +70,6 @@ def canvases_for(settings: GameSettings, count: int) -> Array:
     drawn = () if settings.obs == "rgb" else (*sampled(settings), grey(settings, RGB[None])[0])
     made: Array = canvases(count, *drawn)
     return made
-
-
-def screens_for(settings: GameSettings, games: int) -> Array:
-    """Room for the samples that `finish_frames` has to shrink, or none if they are the frames."""
-    lines = SCREEN_HEIGHT if settings.screen == "whole" else 0
-    return np.zeros((games, lines, SCREEN_WIDTH), np.uint8)
 
 
 @kernel
@@ -87,14 +90,26 @@ def _shrink(screens: Array, games: Array, sums: Array, out: Array) -> None:
                 out[game, row, column] = total // (height * width)
 
 
-def finish_frames(
-    settings: GameSettings, samples: Array, buttons: Array, games: Array, out: Array
-) -> None:
-    """Make some games' frames. Only a whole screen needs `samples`: others are already in `out`."""
-    if settings.screen == "whole":
-        _shrink(samples, games, np.empty(SCREEN_WIDTH, np.int32), out)
-    elif settings.screen != "foveated" and settings.obs != "rgb":
-        out[games, -1] = _BUTTON_ROWS[buttons[games]]
+class Finisher:
+    """Makes the frames of some games out of what their consoles have drawn."""
+
+    def __init__(self, settings: GameSettings, games: int) -> None:
+        self._screen = settings.screen if settings.obs == "pixels" else None
+        lines = len(sampled(settings)[0]) if self._screen in ("whole", "planes") else 0
+        self.screens = np.zeros((games, lines, SCREEN_WIDTH), np.uint8)
+        """Where the samples go, unless they are the frames already."""
+        self.memories = records(planes.Memory, games * (self._screen == "planes"))
+
+    def finish(self, games: Array, buttons: Array, ages: Array, out: Array) -> None:
+        """Complete some games' frames. The other arrays have a row for every game."""
+        if self._screen == "whole":
+            _shrink(self.screens, games, np.empty(SCREEN_WIDTH, np.int32), out)
+        elif self._screen == "planes":
+            held, room = buttons.astype(np.int64), np.zeros(planes.ROOM, np.uint8)
+            shaped = out.reshape(-1, *planes.SHAPE)
+            planes.fill(self.screens, games, held, ages.copy(), self.memories, room, shaped)
+        elif self._screen in ("contrast", "cropped"):
+            out[games, -1] = _BUTTON_ROWS[buttons[games]]
 
 
 def space(settings: GameSettings) -> spaces.Box:
@@ -103,7 +118,9 @@ def space(settings: GameSettings) -> spaces.Box:
         return spaces.Box(-tiles.LIMIT, tiles.LIMIT, (tile_count(settings),), np.int16)
     if settings.obs == "rgb":
         return spaces.Box(0, 255, (SCREEN_HEIGHT, SCREEN_WIDTH, 3), np.uint8)
-    return spaces.Box(0, 255, (STACK, side(settings), side(settings)), np.uint8)
+    side = foveation.SIDE if settings.screen == "foveated" else SIDE
+    shape = planes.SHAPE if settings.screen == "planes" else (STACK, side, side)
+    return spaces.Box(0, 255, shape, np.uint8)
 
 
 def channels(observation: Array) -> Array:

@@ -7,7 +7,6 @@ import numpy as np
 
 from mariorl.config.game import GameSettings
 from mariorl.envs import observations
-from mariorl.envs.observations import STACK
 from mariorl.game import foveation, tiles
 from mariorl.nes.jit import records
 from mariorl.nes.state import Array
@@ -19,11 +18,13 @@ class Observer:
     def __init__(self, settings: GameSettings, ram: Array, screen: Callable[[], Array]) -> None:
         self._settings, self._ram, self._screen = settings, ram, screen
         self._tracks, self._gaze = records(tiles.Tracks)[0], records(foveation.Gaze)[0]
-        self._grid, self._side = (
-            np.ix_(*observations.sampled(settings)),
-            observations.side(settings),
+        self._grid, self._age = np.ix_(*observations.sampled(settings)), 0
+        self._finisher, self._shape = (
+            observations.Finisher(settings, 1),
+            observations.space(settings).shape,
         )
-        self._stack = deque(np.zeros((STACK, self._side, self._side), np.uint8), STACK)
+        depth = observations.depth(settings)
+        self._stack = deque(np.zeros((depth, *observations.frame_shape(settings)), np.uint8), depth)
         self._pooled: list[Array] = []
 
     def _sample(self) -> Array:
@@ -34,24 +35,25 @@ class Observer:
         self._pooled = [self._sample()] if self._settings.max_pool else []
 
     def newest(self, buttons: int) -> Array:
-        """At the start or after a step: the observation, or of a stack only its newest frame."""
+        """At the start or after a step: the observation, or its newest frame, channel last."""
         if self._settings.obs == "rgb":
             return self._screen().copy()
         if self._settings.obs == "tiles":
             seen = np.empty(observations.tile_count(self._settings), np.int16)
             tiles.observe(self._ram, buttons, self._tracks, seen)
             return seen
-        brightest = np.max([*self._pooled, self._sample()], axis=0)[None]
-        frame: Array = brightest[:, : self._side, : self._side].copy()
+        brightest = np.max([*self._pooled, self._sample()], axis=0)
+        frame, screens = np.zeros_like(self._stack[0])[None], self._finisher.screens
         if self._settings.screen == "foveated":
-            foveation.foveate(brightest[0], buttons, self._gaze, frame[0])
-        held, games = np.array([buttons]), np.array([0])
-        observations.finish_frames(self._settings, brightest, held, games, frame)
-        return frame[0, :, :, None]
+            foveation.foveate(brightest, buttons, self._gaze, frame[0])
+        else:
+            (screens if screens.size else frame)[0] = brightest
+        self._finisher.finish(np.array([0]), np.array([buttons]), np.array([self._age]), frame)
+        self._age += 1
+        self._stack.append(frame[0])
+        return frame.reshape(-1, *self._shape[1:]).transpose(1, 2, 0)
 
     def whole(self, buttons: int) -> Array:
         """`newest`, with the frames before it."""
-        if self._settings.obs != "pixels":
-            return self.newest(buttons)
-        self._stack.append(self.newest(buttons)[..., 0])
-        return np.array(self._stack)
+        newest = self.newest(buttons)
+        return np.reshape(self._stack, self._shape) if self._settings.obs == "pixels" else newest

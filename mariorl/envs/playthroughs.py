@@ -20,7 +20,6 @@ from mariorl.envs.episodes import (
 )
 from mariorl.envs.fast import FastVecEnv
 from mariorl.envs.kernels import SKIP, Outputs, make_picture
-from mariorl.envs.observations import STACK
 from mariorl.game import foveation, frames, info, playthrough, tiles
 from mariorl.game import ram as at
 from mariorl.game import rules as game_rules
@@ -128,7 +127,8 @@ def _step(
         slot, canvas, order = slots[index], canvases[index], orders[index]
         if slot.playing and order != SKIP:
             _play_step(slot, max(order, 0), cartridge, canvas, rules, (waypoints, pictures[index]))
-            tiles.observe(canvas.latched_ram, slot.episode.buttons, slot.tracks, grids[index])
+            ram = canvas.latched_ram[:]
+            tiles.observe(ram, slot.episode.buttons, slot.tracks, grids[index])
             step, slot.playing = steps[index], slot.game.outcome == UNFINISHED
             step.age, step.outcome, step.seen_level = slot.age, slot.game.outcome, slot.game.stages
 
@@ -174,7 +174,7 @@ class PlaythroughVecEnv(FastVecEnv):
     def __init__(self, settings: GameSettings, games: int, starts: NextStart) -> None:
         super().__init__(Playthroughs(settings, games), starts)
         self._out = Buffers.allocate(games, tiles.RICH_SIZE)
-        pixels = "pixels", np.uint8, (STACK, *self._ring.at(0).shape[1:])
+        pixels = "pixels", np.uint8, self._ring.shape
         self._kind = np.dtype([("stage", int), ("tiles", np.int16, tiles.RICH_SIZE), pixels])
 
     def infos(self) -> list[dict[str, Any]]:

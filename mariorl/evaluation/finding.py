@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mariorl import files
+from mariorl import compiling, files
 from mariorl.config import sources
 from mariorl.config.game import GameSettings, Protocol
 from mariorl.errors import InputError
@@ -77,6 +77,7 @@ def load(
     run, custom = run_of(source, checkpoint, pretrained, stage, obs, generalist), Custom(network)
     custom.check_network(run.settings().network)
     run.checkpoint(checkpoint or "best")  # these mistakes need no torch
+    compiling.begin(run.settings())
     from mariorl.evaluation import agents
 
     name = f"bundled {run.name}" if run.path.parent == bundle.HOME else None

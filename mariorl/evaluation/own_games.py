@@ -73,7 +73,7 @@ def find(model: Any, given: dict[str, Any]) -> tuple[GameSettings, Prepare, bool
         )
     inferred = {
         key: value
-        for key, value in (("obs", "tiles"), ("screen", "foveated"))
+        for key, value in (("obs", "tiles"), ("screen", "foveated"), ("screen", "planes"))
         if sees is not None and sees.shape == observations.space(sources.game({key: value})).shape
     }
     settings = sources.game(inferred | sources.with_levels(own, may_read=False) | given)

@@ -13,7 +13,7 @@ from mariorl.config.game import GameSettings
 from mariorl.envs.episodes import Decision, Result
 from mariorl.envs.observations import channels
 from mariorl.envs.replay import Frame, Replay
-from mariorl.game import actions, tiles
+from mariorl.game import actions, planes, tiles
 from mariorl.nes.state import SCREEN_HEIGHT, SCREEN_WIDTH, Array
 
 _WIDTH = 200  # of the panel, in the console's pixels
@@ -82,6 +82,8 @@ def captioned(film: Iterable[Frame], zoom: int, caption: str) -> Iterator[Frame]
 
 def view(observation: Array) -> Array:
     """An observation as one RGB picture: the newest frame, or the tile channels in colour."""
+    if observation.shape == planes.SHAPE:
+        return np.pad(observation[:3, : planes.ROWS], ((0, 0), (4, 4), (0, 0))).transpose(1, 2, 0)
     if observation.ndim == 3:
         return np.dstack([observation[-1]] * 3)
     covered = channels(observation)[: len(_CHANNEL_COLOURS)].clip(0, 1)

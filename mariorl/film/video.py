@@ -39,8 +39,9 @@ def write(path: Path, frames: Iterable[Frame], zoom: int = 1, mute: bool = False
         # Colours are converted while the picture is still small, which is several times faster.
         convert = "scale=out_color_matrix=bt709,format=yuv444p"
         encoding = ["-vf", f"{convert},{scale}", "-colorspace", "bt709"]
-        encoding += ["-c:v", "libx264", "-preset", "veryfast", "-crf", "18", "-pix_fmt", "yuv420p"]
-        encoding += ["-f", "matroska"]
+        # Scenery only slides, so a slower preset finds nothing more, once this one has CABAC.
+        encoding += ["-c:v", "libx264", "-preset", "ultrafast", "-coder", "cabac", "-qp", "26"]
+        encoding += ["-pix_fmt", "yuv420p", "-f", "matroska"]
     # The slow part writes to files with no name, so that a kill leaves nothing behind.
     with (
         files.replacing(path) as unfinished,

@@ -18,9 +18,9 @@ SIDE = 48
 MARIO_COLOURS, MARIO_SHADE = (0x18, 0x37), 255  # his hair and shoes, or his cap with a fire flower
 LINES = np.arange(16, SCREEN_HEIGHT, 2)
 """The lines of the screen that are drawn. Those of the status bar serve only to find Mario."""
-_ROWS, _FIRST_SHOWN = len(LINES), 8
+_ROWS, FIRST_SHOWN = len(LINES), 8
 _WIDEST, _TALLEST = 20, 17  # in columns and rows; anything larger is not Mario alone
-_LONGEST_SCROLL = 16
+LONGEST_SCROLL = 16
 _NUMBER_WIDTH = 4
 
 
@@ -48,7 +48,7 @@ class Gaze:
 
 
 @inline
-def _find_mario(screen: Array, gaze: Gaze) -> None:
+def find_mario(screen: Array, gaze: Gaze) -> None:
     """While he cannot be seen, as above the screen, the picture stays where it was."""
     left, right, top, bottom = SCREEN_WIDTH, 0, _ROWS, 0
     for row in range(_ROWS):
@@ -68,20 +68,20 @@ def _find_mario(screen: Array, gaze: Gaze) -> None:
 def _sum_columns(screen: Array, top: int, bottom: int, sums: Array) -> None:
     for column in range(SCREEN_WIDTH):
         sums[column] = 0
-    for row in range(max(top, _FIRST_SHOWN), min(bottom, _ROWS)):
+    for row in range(max(top, FIRST_SHOWN), min(bottom, _ROWS)):
         line = screen[row]
         for column in range(SCREEN_WIDTH):
             sums[column] += line[column]
 
 
 @inline
-def _scroll(screen: Array, gaze: Gaze) -> int:
+def find_scroll(screen: Array, gaze: Gaze) -> int:
     """The shift at which most columns of the screen have the sums that they had last time."""
     _sum_columns(screen, 0, _ROWS, gaze.sums)
     best, most = 0, 0
-    for shift in range(_LONGEST_SCROLL if gaze.has_seen else 0):
+    for shift in range(LONGEST_SCROLL if gaze.has_seen else 0):
         matches, shifted = np.int32(0), gaze.profile[shift:]
-        for column in range(SCREEN_WIDTH - _LONGEST_SCROLL):
+        for column in range(SCREEN_WIDTH - LONGEST_SCROLL):
             matches = np.int32(matches + (gaze.sums[column] == shifted[column]))
         if matches > most:
             best, most = shift, int(matches)
@@ -111,9 +111,9 @@ def _resample(screen: Array, gaze: Gaze, out: Array) -> None:
 def foveate(screen: Array, buttons: int, gaze: Gaze, out: Array) -> None:
     """Fill `out` from the shades of `LINES`. Call it once a step."""
     x, y = gaze.x, gaze.y
-    _find_mario(screen, gaze)
+    find_mario(screen, gaze)
     dx, dy = (gaze.x - x, gaze.y - y) if gaze.has_seen else (0, 0)
-    scroll = _scroll(screen, gaze)
+    scroll = find_scroll(screen, gaze)
     gaze.has_seen = True
     _resample(screen, gaze, out)
     jump = 255 * (buttons & A)

@@ -17,9 +17,10 @@ from mariorl.learn.optimizer import check_finite
 from mariorl.learn.rollouts import Rollouts
 from mariorl.nes.state import Array
 from mariorl.networks import sparse
-from mariorl.networks.policy import Policy
+from mariorl.networks.policy import Policy, twins
 
 _PIECE = 512  # rows at a time on a CPU; more would need fresh pages of memory for each layer
+_PIECE_BYTES = 5_000_000  # the same for pictures, whose size differs
 
 type Teacher = Callable[[Tensor, Array], tuple[Array, Array]]
 """From tiles and their levels' indices to the log-probability of each action, and the value."""
@@ -50,6 +51,12 @@ class Distiller(Learner):
         super().__init__(*others, support_multi_env=True)
         self._teacher = teacher
 
+    def start_as(self, teacher: Policy) -> None:
+        """Copy as much of a teacher as the student has a place for."""
+        for student in (self.policy, self.agent):
+            for own, taught in twins(student, teacher):
+                own.copy_(taught)
+
     @property
     def _left(self) -> float:
         return self.schedule.share_left(self.schedule.present)
@@ -65,7 +72,8 @@ class Distiller(Learner):
     def update(self, rollouts: Rollouts, keep_going: KeepGoing) -> dict[str, float]:
         divergences, size = [], self.settings.batch_size
         whole = slice(0, rollouts.actions.size)
-        labels = self._teacher(*rollouts.labelled(whole))
+        seen, levels = rollouts.labelled(whole)
+        labels = *self._teacher(seen, levels), seen.numpy()
         if not len(usable := np.flatnonzero(~rollouts.lacks_past(whole))):
             return {}
         # Minibatches have one size, so a few rows are left out or are used twice.
@@ -87,9 +95,10 @@ class Distiller(Learner):
     def _descend(self, *minibatch: Tensor) -> Tensor:
         """One step on frames and their labels; returns the KL divergence before it."""
         size, divergences = len(minibatch[0]), []
-        pieces = (each.split(_PIECE if each.is_cpu else size) for each in minibatch)
-        for frames, log_probs, values in zip(*pieces, strict=True):
-            loss, kl = losses.distillation_loss(self.policy, frames, log_probs, values)
+        rows = min(_PIECE, _PIECE_BYTES // minibatch[0][0].numel())
+        pieces = (each.split(rows if each.is_cpu else size) for each in minibatch)
+        for frames, *labels in zip(*pieces, strict=True):
+            loss, kl = losses.distillation_loss(self.policy, frames, *labels)
             (loss * (len(frames) / size)).backward()
             divergences.append(kl * (len(frames) / size))
         self.optimizer.step()

@@ -1,17 +1,24 @@
 """The losses, each a pure function of a policy and one minibatch of tensors."""
 
+from contextlib import ExitStack
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn.functional import mse_loss, nll_loss
 
+from mariorl.game import tiles
+from mariorl.networks.extractors import PlanesNet
 from mariorl.networks.policy import Policy
 
 PPO_STATISTICS = (
     "loss", "policy_gradient_loss", "value_loss", "entropy_loss", "approx_kl", "clip_fraction",
 )  # fmt: skip
 _VALUE_WEIGHT = 0.002  # a student's value is only shown; it must not crowd out the actions
+# The weight of each tile's squared error. Blocks are many, and would crowd out what moves.
+_TILE_WEIGHTS = torch.full((tiles.RICH_SIZE,), 0.2)
+_TILE_WEIGHTS[: tiles.ROWS * tiles.COLUMNS] = 0.05
+_TILE_WEIGHTS[tiles.FOOTING_BELOW : tiles.DANGER_BEHIND] = 0.05
 
 
 class Minibatch(NamedTuple):
@@ -75,9 +82,28 @@ def ppo_loss(
 
 
 def distillation_loss(
-    student: Policy, observations: Tensor, teacher_log_probs: Tensor, teacher_values: Tensor
-) -> tuple[Tensor, Tensor]:
-    """The loss of policy distillation (Rusu and others, 2016), and its KL divergence alone."""
-    log_probs, values = student.heads(observations)
+    student: Policy, observations: Tensor, teacher_log_probs: Tensor, teacher_values: Tensor,
+    teacher_tiles: Tensor | None = None,
+) -> tuple[Tensor, Tensor]:  # fmt: skip
+    """The loss of policy distillation (Rusu and others, 2016), and its KL divergence alone.
+
+    A student that estimates its teacher's tiles also learns from those, which tell it far more.
+    """
+    errors, extractor = [], student.features_extractor
+    with ExitStack() as hooks:
+        if teacher_tiles is not None and isinstance(extractor, PlanesNet):
+            hooks.enter_context(
+                extractor.reader.register_forward_hook(
+                    lambda *call: errors.append(_tile_error(call[-1], teacher_tiles))
+                )
+            )
+        log_probs, values = student.heads(observations)
     kl = (teacher_log_probs.exp() * (teacher_log_probs - log_probs)).sum(1).mean()
-    return kl + _VALUE_WEIGHT * mse_loss(values[:, 0], teacher_values), kl.detach()
+    return kl + _VALUE_WEIGHT * mse_loss(values[:, 0], teacher_values) + sum(errors), kl.detach()
+
+
+def _tile_error(estimate: Tensor, truth: Tensor) -> Tensor:
+    """Plain tiles are the first part of rich ones."""
+    count = truth.shape[1]
+    squares = (estimate[:, :count] - truth / tiles.ONE).square().mean(0)
+    return squares @ _TILE_WEIGHTS[:count].to(truth.device)

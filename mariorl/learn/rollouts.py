@@ -37,7 +37,9 @@ class Rollouts:
             has_teacher = settings.teacher or settings.frozen_teachers
             shape, kind = (observations.tile_count(settings) * has_teacher,), np.dtype(np.int16)
         self.observations = np.zeros((n_steps + 1, n_envs, *shape), kind)
-        self._ring = FrameRing(n_steps + STACK, n_envs, observations.side(settings) * has_frames)
+        self._ring = FrameRing(
+            settings if has_frames else settings.as_tiles(), n_steps + STACK, n_envs
+        )
         self._steps = records(kernels.Step, (n_steps + 1) * n_envs).reshape(-1, n_envs)
         self.steps = self._steps[1:]
         """What each action came to, as `kernels.Step` records."""

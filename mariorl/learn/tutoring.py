@@ -10,7 +10,7 @@ from mariorl.learn.learner import KeepGoing
 from mariorl.learn.ppo import FastPPO
 from mariorl.learn.rollouts import Rollouts
 from mariorl.nes.state import Array
-from mariorl.networks.policy import Tensors
+from mariorl.networks.policy import Tensors, twins
 
 _STUDENT_RATE = 0.8  # beside PPO's
 _STUDENT_BATCHES = 2  # for each of PPO's
@@ -39,6 +39,10 @@ class TeacherAndStudent(FastPPO):
             settings.model_copy(update=own), *others,
         )  # fmt: skip
         self.agent = self.student.agent
+        self.student.start_as(teacher)
+        self._twins = (
+            twins(self.student.policy, teacher) + twins(self.agent, teacher) * settings.average
+        )
 
     @property
     def _is_student_s_turn(self) -> bool:
@@ -58,8 +62,12 @@ class TeacherAndStudent(FastPPO):
         return (self.student.act if self._student_plays else super().act)(rollouts, rows)
 
     def update(self, rollouts: Rollouts, keep_going: KeepGoing) -> dict[str, float]:
-        """PPO learns only from its own play."""
+        """PPO learns only from its own play. A student's copy of its layers changes as they do."""
+        for own, taught in self._twins:
+            own -= taught
         statistics = {} if self._student_plays else super().update(rollouts, keep_going)
+        for own, taught in self._twins:
+            own += taught
         return statistics | (self.student.update(rollouts, keep_going) if self.draws else {})
 
     def state_dict(self) -> dict[str, Tensors]:

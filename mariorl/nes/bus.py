@@ -4,21 +4,28 @@ Writes to the sound registers are only logged, for `apu` to play later.
 """
 
 from mariorl.nes import ppu as clock
+from mariorl.nes.addresses import (
+    ADDRESS,
+    CONTROL,
+    DATA,
+    DMA_CYCLES,
+    MASK,
+    SCROLL,
+    SPRITE_ADDRESS,
+    SPRITE_DATA,
+    SPRITE_DMA,
+    STATUS,
+)
 from mariorl.nes.jit import inline, linked
 from mariorl.nes.registers import STEP_BY_ROW, VBLANK
 from mariorl.nes.state import RAM_BYTES, Canvas, Cartridge, Console, Ppu
 
-RAM_END = 0x2000
 PPU_END = 0x4000
-ROM_START = 0x8000
 PPU_MIRROR = 0x2007
-CONTROL, MASK, STATUS, SPRITE_ADDRESS, SPRITE_DATA, SCROLL, ADDRESS, DATA = range(0x2000, 0x2008)
 FIRST_SOUND, LAST_SOUND = 0x4000, 0x4017
-SPRITE_DMA = 0x4014
 CONTROLLER_1 = 0x4016
 CONTROLLER_2 = 0x4017
 OPEN_BUS = 0x40
-DMA_CYCLES = 513
 # The loop that waits on the picture unit: LDA status, AND #bits, then BEQ or BNE to the LDA.
 AND_IMMEDIATE, BNE, BEQ, BACK_TO_THE_LOAD = 0x29, 0xD0, 0xF0, 0xF9
 POLL_CYCLES = 9

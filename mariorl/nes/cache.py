@@ -5,7 +5,9 @@ again and replaced, and one that cannot be written is left out.
 """
 
 import hashlib
+import time
 import uuid
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -17,7 +19,9 @@ from mariorl.progress import log
 FOLDER = user_cache_path("mariorl")
 PACKAGE = Path(__file__).parent.parent
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
-_NAME_DIGITS = 24
+_NAME_DIGITS, _POLL_SECONDS = 24, 0.05
+PROMISED: dict[str, Callable[[], bool]] = {}
+"""The names that another process is to compile, each with whether that is still at work."""
 
 
 @cache
@@ -34,17 +38,28 @@ def path_of(name: str, *key: object) -> Path:
 
 @cache
 def _announce_compiling() -> None:
-    log.info("Compiling for this computer, which is done once and takes up to a minute")
+    log.info("Compiling for this computer, which is done once and takes about half a minute")
+
+
+def has(path: Path) -> bool:
+    """Whether something has been written to the path."""
+    with suppress(OSError):
+        return path.exists()
+    return False
 
 
 def read(path: Path) -> bytes | None:
     """What was written to the path, or None unless all of it is there. The caller then compiles."""
+    if not has(path):
+        _announce_compiling()
+    is_coming = PROMISED.get(path.name.rpartition("-")[0], bool)
+    while is_coming() and not has(path):
+        time.sleep(_POLL_SECONDS)
     with suppress(OSError):
         stored = path.read_bytes()
         checksum, data = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
         if hashlib.sha256(data).digest() == checksum:
             return data
-    _announce_compiling()
     return None
 
 

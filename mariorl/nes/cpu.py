@@ -1,10 +1,10 @@
 """The 6502 as the rest of the console sees it: machine code that is linked to a cartridge."""
 
-import hashlib
 from functools import cache
 from typing import Any
 
 from mariorl.nes import bus, translator
+from mariorl.nes.addresses import ROM_START
 from mariorl.nes.jit import address_of, call, inline
 from mariorl.nes.native import Library
 from mariorl.nes.state import ADDRESSES, Canvas, Cartridge, Console
@@ -16,10 +16,7 @@ def _interpreter() -> Library:
     return Library("interpreter", "", translator.interpreter)
 
 
-@cache
-def _translation(program: bytes) -> Library:
-    key = hashlib.sha256(program).hexdigest()
-    return Library("program", key, lambda: translator.translate(program))
+_translation = cache(translator.library)
 
 
 def link(cartridge: Any, translate: bool) -> None:
@@ -32,7 +29,7 @@ def link(cartridge: Any, translate: bool) -> None:
     _interpreter().fill(code["by_opcode"])
     code["by_address"] = code["by_opcode"][program[:ADDRESSES]]
     if translate:
-        _translation(program.tobytes()).fill(code["by_address"])
+        _translation(program[ROM_START:ADDRESSES].tobytes()).fill(code["by_address"])
 
 
 @inline

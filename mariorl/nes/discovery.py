@@ -6,7 +6,7 @@ that is missed is interpreted.
 
 from dataclasses import dataclass, field
 
-from mariorl.nes import bus
+from mariorl.nes import addresses
 from mariorl.nes.opcodes import (
     BRANCHES,
     BREAK_VECTOR,
@@ -20,7 +20,7 @@ from mariorl.nes.opcodes import (
     branch_target,
 )
 
-_ROM = range(bus.ROM_START, 0x10000)
+_ROM = range(addresses.ROM_START, 0x10000)
 _STACK_GROWTH = {Op.PHA: 1, Op.PHP: 1, Op.PLA: -1, Op.PLP: -1}
 _RETURN_ADDRESS_BYTES = 2
 
@@ -70,7 +70,7 @@ def _descend(program: bytes, roots: list[int], found: CodeMap) -> list[int]:
                 roots.append(branch_target(after, operand & 0xFF))
             elif op in (Op.JMP, Op.JSR) and mode == Mode.ABS:
                 roots.append(operand)
-            elif op == Op.LDA and mode == Mode.ABS and operand == bus.STATUS:
+            elif op == Op.LDA and mode == Mode.ABS and operand == addresses.STATUS:
                 found.starts.add(after)  # the wait may last until the cycle limit
             if op == Op.JSR:
                 (tables if _pulls_return_address(program, operand) else roots).append(after)

@@ -7,7 +7,7 @@ An instruction takes effect whole on its first cycle, as in nes-py. Code runs fr
 undocumented opcodes do nothing, and there is no decimal mode.
 """
 
-from mariorl.nes import bus
+from mariorl.nes import addresses
 from mariorl.nes.opcodes import (
     BREAK_VECTOR,
     LENGTHS,
@@ -200,7 +200,7 @@ def _skip_polling(cpu: Processor, address: Number) -> None:
     def rounds() -> Number:
         return cpu.call_bus("cycles_of_polling", cpu.pc, cpu.a, cpu.cycle())
 
-    cpu.spend(choose(equal(address, bus.STATUS), rounds, lambda: 0))
+    cpu.spend(choose(equal(address, addresses.STATUS), rounds, lambda: 0))
 
 
 def _skip_idling(cpu: Processor, start: Number, target: Number, cycles: int) -> None:

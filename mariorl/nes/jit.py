@@ -25,8 +25,8 @@ from mariorl.nes import cache
 from mariorl.nes.callees import Callee
 
 # Kernels allocate nothing, so reference counting is off; it would cost more than they do.
-_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
-_REORDERING = {"reassoc", "contract", "nsz"}
+OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+REORDERING = {"reassoc", "contract", "nsz"}
 # In the order of the layers: a kernel calls only what is in its own entry or an earlier one.
 _KERNEL_SOURCES = ("nes/*.py", "game/*.py", "envs/kernels.py", "networks/kernels.py")
 _linked_functions: dict[str, Any] = {}
@@ -75,34 +75,30 @@ class _KernelCache(NullCache):  # type: ignore[misc]
             cache.write(self._path(signature), serialize.dumps(compiled._reduce()))
 
 
-def _cached(compiled: Any, function: Callable[..., Any]) -> Any:
+def cached(compiled: Any, function: Callable[..., Any]) -> Any:
+    """Have something that Numba compiles kept on disk, under a function's name."""
     compiled._cache = _KernelCache(function)
     return compiled
 
 
 def inline[F: Callable[..., Any]](function: F) -> F:
     """Compile a function that only other kernels call, into each of them."""
-    return cast(F, Callee(function, forceinline=True, **_OPTIONS))
+    return cast(F, Callee(function, forceinline=True, **OPTIONS))
 
 
 def subroutine[F: Callable[..., Any]](function: F) -> F:
     """Compile a function that only other kernels call, and that is too large to copy."""
-    return cast(F, Callee(function, forceinline=False, **_OPTIONS))
+    return cast(F, Callee(function, forceinline=False, **OPTIONS))
 
 
 def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile a function that Python calls, and keep it on disk."""
-    return cast(F, _cached(numba.njit(nogil=True, **_OPTIONS)(function), function))
-
-
-def parallel_kernel[F: Callable[..., Any]](function: F) -> F:
-    """A `kernel` whose `prange` loop runs on threads."""
-    return cast(F, _cached(numba.njit(nogil=True, parallel=True)(function), function))
+    return cast(F, cached(numba.njit(nogil=True, **OPTIONS)(function), function))
 
 
 def fast_math_subroutine[F: Callable[..., Any]](function: F) -> F:
     """A `subroutine` whose sums may be reordered, so that they can use vector instructions."""
-    return cast(F, Callee(function, fastmath=_REORDERING, **_OPTIONS))
+    return cast(F, Callee(function, fastmath=REORDERING, **OPTIONS))
 
 
 def linked[F: Callable[..., int | None]](function: F) -> F:
@@ -114,7 +110,7 @@ def linked[F: Callable[..., int | None]](function: F) -> F:
     hints = get_type_hints(function)
     returned = types.int64 if hints.pop("return") is int else types.void
     parameters = tuple(numba.from_dtype(dtype_of(hint)) for hint in hints.values())
-    compiled = _cached(CFunc(function, (parameters, returned), {}, _OPTIONS), function)
+    compiled = cached(CFunc(function, (parameters, returned), {}, OPTIONS), function)
     compiled.compile()
     symbol = f"{function.__module__}.{function.__name__}".replace(".", "_")
     _linked_functions[symbol] = compiled

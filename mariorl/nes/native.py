@@ -17,7 +17,7 @@ from mariorl.nes.jit import host
 from mariorl.nes.values import WORD
 
 # All that decides the emitted code: the emitter, and the constants and records that it uses.
-_EMITTER = "bus discovery instructions jit native opcodes processor state translator values"
+_EMITTER = "addresses discovery instructions jit native opcodes processor state translator values"
 _EMITTER_SOURCES = tuple(f"nes/{name}.py" for name in _EMITTER.split())
 _EXPORTS = "exports"
 _OPTIMISATION_LEVEL = 2

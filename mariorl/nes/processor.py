@@ -10,7 +10,7 @@ from typing import Any
 
 from llvmlite import ir
 
-from mariorl.nes import bus
+from mariorl.nes import addresses
 from mariorl.nes.jit import dtype_of
 from mariorl.nes.state import RAM_BYTES, Cartridge, Console
 from mariorl.nes.values import (
@@ -134,10 +134,10 @@ class Processor:
     def read(self, address: Number) -> Number:
         """A byte of RAM, ROM or a register. Only the cases that the address allows are emitted."""
         return choose(
-            below(address, bus.RAM_END),
+            below(address, addresses.RAM_END),
             lambda: load(self._in_ram(address)),
             lambda: choose(
-                below(address, bus.ROM_START),
+                below(address, addresses.ROM_START),
                 lambda: self.call_bus("read", address, self.cycle()) & 0xFF,
                 lambda: self.rom(address),
             ),
@@ -153,10 +153,12 @@ class Processor:
         def to_register() -> Number:
             halted = self.call_bus("write", address, value, self.cycle())
             low, high = bounds(address)
-            is_possible = low <= bus.SPRITE_DMA <= high
-            return Value(self.builder, halted.word, 0, bus.DMA_CYCLES + 1) if is_possible else 0
+            is_possible = low <= addresses.SPRITE_DMA <= high
+            return (
+                Value(self.builder, halted.word, 0, addresses.DMA_CYCLES + 1) if is_possible else 0
+            )
 
-        self.spend(choose(below(address, bus.RAM_END), to_ram, to_register))
+        self.spend(choose(below(address, addresses.RAM_END), to_ram, to_register))
 
     def push(self, value: Number) -> None:
         """Push the low byte of a number."""

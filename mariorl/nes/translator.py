@@ -5,14 +5,18 @@ if its last instruction must start before the cycle limit, and otherwise hands o
 interpreter, which has a function for each opcode and checks the limit before every instruction.
 """
 
+import hashlib
 from typing import Any
 
 from llvmlite import ir
 
 from mariorl.nes import instructions, native
+from mariorl.nes.addresses import ROM_START
 from mariorl.nes.discovery import CodeMap, find_code
+from mariorl.nes.jit import dtype_of
 from mariorl.nes.opcodes import INSTRUCTIONS, JUMPS, UNDOCUMENTED, Instruction
 from mariorl.nes.processor import CONVENTION, SIGNATURE, Processor
+from mariorl.nes.state import Cartridge
 from mariorl.nes.values import WORD, Value, below, bit_of
 
 OPCODES = range(256)
@@ -63,6 +67,17 @@ def translate(program: bytes) -> Any:
         _emit_block(start, program, code, blocks)
     native.export(module, blocks)
     return module
+
+
+def library_name(rom: bytes) -> str:
+    """What the cache calls the translation of 32 KB of program."""
+    return f"program.{hashlib.sha256(rom).hexdigest()[:24]}"
+
+
+def library(rom: bytes) -> native.Library:
+    """That translation, loaded."""
+    program = (bytes(ROM_START) + rom).ljust(dtype_of(Cartridge)["program"].itemsize, b"\0")
+    return native.Library(library_name(rom), "", lambda: translate(program))
 
 
 def _emit_handler(module: Any, instruction: Instruction) -> Any:

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 import torch
-from numba import prange
 from torch import Tensor
 
 from mariorl.game.tiles import GRID_SIZE, KINDS, RICH_SIZE, ROWS
-from mariorl.nes.jit import fast_math_subroutine, inline, parallel_kernel
+from mariorl.nes.jit import fast_math_subroutine, inline
 from mariorl.nes.state import Array
+from mariorl.nes.threads import parallel_kernel
 from mariorl.networks.extractors import TileConvNet
 from mariorl.networks.sparse import SparseTileNet, store_by_input
 
@@ -91,22 +91,22 @@ def _backward(
 
 
 @inline
-def _share(task: Any, rows: int) -> tuple[int, int]:
+def _share(task: int, rows: int) -> tuple[int, int]:
     return task * rows // _TASKS, (task + 1) * rows // _TASKS
 
 
 @parallel_kernel
 def convolve(
-    tiles: Array, weights: Array, bias: Array, found: Array, room: Array, out: Array
+    task: int, tiles: Array, weights: Array, bias: Array, found: Array, room: Array, out: Array
 ) -> None:
     """The convolution and its ReLU. `found` and `room` have a row for each task."""
-    for task in prange(_TASKS):
-        for row in range(*_share(np.int64(task), len(out))):
-            _forward(tiles[row], weights, bias, found[task], room[task], out[row])
+    for row in range(*_share(task, len(out))):
+        _forward(tiles[row], weights, bias, found[task], room[task], out[row])
 
 
 @parallel_kernel
 def gradients(
+    task: int,
     tiles: Array,
     out: Array,
     gradient: Array,
@@ -116,12 +116,11 @@ def gradients(
     bias: Array,
 ) -> None:
     """Add each task's share of the gradients to its own `weights` and `bias`."""
-    for task in prange(_TASKS):
-        for row in range(*_share(np.int64(task), len(out))):
-            _backward(
-                tiles[row], out[row], gradient[row], found[task], room[task], weights[task],
-                bias[task],
-            )  # fmt: skip
+    for row in range(*_share(task, len(out))):
+        _backward(
+            tiles[row], out[row], gradient[row], found[task], room[task], weights[task],
+            bias[task],
+        )  # fmt: skip
 
 
 class _Convolution(torch.autograd.Function):
@@ -134,7 +133,7 @@ class _Convolution(torch.autograd.Function):
         )
         context.save_for_backward(tiles, weights, bias, out)
         arrays = (each.detach().numpy() for each in (tiles, weights, bias))
-        convolve(*arrays, *context.rooms, out.numpy())  # type: ignore[call-arg]
+        convolve(_TASKS, *arrays, *context.rooms, out.numpy())  # type: ignore[call-arg]
         return out
 
     @staticmethod
@@ -143,7 +142,7 @@ class _Convolution(torch.autograd.Function):
         weights, bias = (torch.zeros(_TASKS, *each.shape) for each in like)
         context.rooms[1][:] = 0
         arrays = [each.detach().contiguous().numpy() for each in (tiles, out, gradient)]
-        gradients(*arrays, *context.rooms, weights.numpy(), bias.numpy())  # type: ignore[call-arg]
+        gradients(_TASKS, *arrays, *context.rooms, weights.numpy(), bias.numpy())  # type: ignore[call-arg]
         return None, weights.sum(0), bias.sum(0)
 
 

@@ -145,6 +145,73 @@ class FoveatedNet(BaseFeaturesExtractor):
         return features
 
 
+class TileReader(nn.Module):
+    """Estimates rich tiles from feature planes, with 1 for a covered cell.
+
+    A small CNN says what is in each 16x8 pixels of the screen. Those rows are then moved to
+    Mario's height, and laid out as in `game/tiles.py`. His own features come from the numbers.
+    """
+
+    def __init__(self, planes: int) -> None:
+        super().__init__()
+        self.first, self.second = nn.Linear(16 * planes, 64), nn.Linear(64, 24)
+        self.third, self.cells = nn.Linear(3 * 2 * 24, 48), nn.Linear(48, 2 * 9)
+        self.mario = nn.Sequential(
+            nn.Linear(32 + 3 * 48, 128), nn.ReLU(), nn.Linear(128, 128), nn.ReLU(),
+            nn.Linear(128, 29),
+        )  # fmt: skip
+        self.direct = nn.Linear(32, 29)
+
+    def _maps(self, planes: Tensor) -> Tensor:
+        """Features for 13x14 cells. Each lies between two patches, and so sees to both sides."""
+        patches = _rearranged(planes, (planes.shape[1], 13, 4, 15), (0, 2, 4, 1, 3))
+        pixels = patches.reshape(-1, self.first.in_features).to(_compute_type(planes))
+        maps = nn.functional.linear(pixels, self.first.weight / 96, self.first.bias).relu_()
+        maps = self.second(maps).relu_().view(-1, 13, 15, 24).permute(0, 3, 1, 2)
+        filters = self.third.weight.view(48, 3, 2, 24).permute(0, 3, 1, 2)
+        return (
+            torch.conv2d(maps, filters, self.third.bias, padding=(1, 0)).relu_().permute(0, 2, 3, 1)
+        )
+
+    def forward(self, observations: Tensor) -> Tensor:
+        maps, numbers = self._maps(observations[:, :, :-1]), observations[:, 0, -1, :32].float()
+        steps = torch.arange(27.0, device=numbers.device)
+        feet = numbers[:, 26, None, None] - 18  # in pixels below the picture's top
+        near = (1 - (feet / 16 - 2 + steps[:3, None] - steps[:13]).abs()).relu() @ maps[:, :, 4]
+        own = self.mario(torch.cat((numbers / 64 - 2, near.flatten(1).float()), dim=1))
+        own = own.float() / 4 + self.direct(numbers / 256 - 0.5).float()
+        # The screen is a frame behind the game, so his height is corrected for his fall.
+        feet = feet + ((numbers[:, 4] - 128) / 24 + 2 * own[:, 28])[:, None, None]
+        covered = (steps - (feet / 8 - 18 + 2 * steps[:22, None])).clamp(0, 2) / 2
+        halves = (
+            self.cells(maps).view(-1, 13, 14, 2, 9).permute(0, 1, 3, 4, 2).flatten(3).flatten(1, 2)
+        )
+        grids = ((covered[..., 1:] - covered[..., :-1]) @ halves).float() / 4
+        grids = grids.view(-1, 22, 9, 14).transpose(1, 2)
+        main, danger = grids[:, :, 4:16, 2:], grids[:, 2] + grids[:, 3]
+        solid = main[:, 0] + (1 - covered[:, 4:16, -1:]) * halves[:, -1:, 2:14] / 4
+        behind = torch.stack((danger, grids[:, 5]), dim=1)[:, :, 4:16, :2]
+        parts = (
+            solid, main[:, 1:7], own[:, :16], grids[:, 0, 16:, 2:] + grids[:, 1, 16:, 2:],
+            torch.cat((behind * 0, behind), dim=3), own[:, :16] * 0, own[:, 16:24],
+            danger[:, :4, 2:], own[:, 24:28], main[:, 7:],
+        )  # fmt: skip
+        return torch.cat([part.flatten(1) for part in parts], dim=1)
+
+
+class PlanesNet(BaseFeaturesExtractor):
+    """A `TileReader`, and then a `TileConvNet`, which can start as a copy of its teacher's."""
+
+    def __init__(self, space: spaces.Box, size: int, side: int, rest: tuple[int, int]) -> None:
+        tiles = TileConvNet(spaces.Box(-8, 8, (size,)), 1, side, rest)
+        super().__init__(space, tiles.features_dim)
+        self.reader, self.tiles = TileReader(space.shape[0]), tiles
+
+    def forward(self, observations: Tensor) -> Tensor:
+        features: Tensor = self.tiles(self.reader(observations))
+        return features
+
+
 class NatureNet(NatureCNN):
     """SB3's default CNN."""
 

@@ -5,10 +5,10 @@ given transposed, with a row for each input. No sum depends on the number of thr
 """
 
 import numpy as np
-from numba import prange
 
-from mariorl.nes.jit import fast_math_subroutine, parallel_kernel
+from mariorl.nes.jit import fast_math_subroutine
 from mariorl.nes.state import Array
+from mariorl.nes.threads import parallel_kernel
 
 _COLUMNS_PER_TASK = 32  # their weights' gradient fits in the fastest cache
 _LAYER_NORM_EPSILON = 1e-5
@@ -43,12 +43,11 @@ def _product(
 
 @parallel_kernel
 def linear(
-    inputs: Array, scale: float, weights: Array, bias: Array, found: Array, out: Array
+    task: int, inputs: Array, scale: float, weights: Array, bias: Array, found: Array, out: Array
 ) -> None:
     """A linear layer over scaled inputs. `found` has a row of room for each task."""
-    for task in prange(len(found)):
-        for row in range(np.int64(task), len(inputs), len(found)):
-            _product(inputs[row], scale, weights, bias, found[task], out[row])
+    for row in range(task, len(inputs), len(found)):
+        _product(inputs[row], scale, weights, bias, found[task], out[row])
 
 
 @fast_math_subroutine
@@ -71,10 +70,9 @@ def _gradient_of_columns(inputs: Array, gradient: Array, start: int, out: Array)
 
 
 @parallel_kernel
-def weight_gradient(inputs: Array, gradient: Array, order: Array, out: Array) -> None:
+def weight_gradient(task: int, inputs: Array, gradient: Array, order: Array, out: Array) -> None:
     """Set `out` to `inputs.T @ gradient`. `order` lists the first column of each task."""
-    for task in prange(len(order)):
-        _gradient_of_columns(inputs, gradient, order[task], out)
+    _gradient_of_columns(inputs, gradient, order[task], out)
 
 
 @fast_math_subroutine
@@ -115,25 +113,24 @@ def _log_softmax(logits: Array, temperature: float) -> None:
 
 @parallel_kernel
 def tile_policies(
-    tiles: Array, policies: Array, order: Array, scale: float, temperature: float, first: Array,
-    first_bias: Array, gain: Array, shift: Array, second: Array, second_bias: Array, actor: Array,
-    actor_bias: Array, critic: Array, critic_bias: Array, found: Array, hidden: Array,
+    task: int, tiles: Array, policies: Array, order: Array, scale: float, temperature: float,
+    first: Array, first_bias: Array, gain: Array, shift: Array, second: Array, second_bias: Array,
+    actor: Array, actor_bias: Array, critic: Array, critic_bias: Array, found: Array, hidden: Array,
     features: Array, log_probs: Array, values: Array,
 ) -> None:  # fmt: skip
     """The whole forward pass of each row, in `order`, with the weights that `policies` picks.
 
     `found`, `hidden` and `features` have a row of room for each task.
     """
-    for task in prange(len(found)):
-        for turn in range(np.int64(task), len(order), len(found)):
-            row = order[turn]
-            i = policies[row]
-            _product(tiles[row], scale, first[i], first_bias[i], found[task], hidden[task])
-            _layer_norm_relu(hidden[task], gain[i], shift[i])
-            _product(hidden[task], 1.0, second[i], second_bias[i], found[task], features[task])
-            _heads(features[task], actor[i], actor_bias[i], log_probs[row])
-            _heads(features[task], critic[i], critic_bias[i], values[row])
-            _log_softmax(log_probs[row], temperature)
+    for turn in range(task, len(order), len(found)):
+        row = order[turn]
+        i = policies[row]
+        _product(tiles[row], scale, first[i], first_bias[i], found[task], hidden[task])
+        _layer_norm_relu(hidden[task], gain[i], shift[i])
+        _product(hidden[task], 1.0, second[i], second_bias[i], found[task], features[task])
+        _heads(features[task], actor[i], actor_bias[i], log_probs[row])
+        _heads(features[task], critic[i], critic_bias[i], values[row])
+        _log_softmax(log_probs[row], temperature)
 
 
 def task_order(columns: int) -> Array:

@@ -75,6 +75,15 @@ def weights(network: nn.Module) -> Tensors:
     return {name: weight.detach() for name, weight in named}
 
 
+def twins(student: Policy, teacher: Policy) -> list[tuple[Tensor, Tensor]]:
+    """A student's live weights, each beside its like in a teacher whose network it contains."""
+    own = {name.replace(".tiles.", "."): each for name, each in weights(student).items()}
+    is_conv = isinstance(teacher.features_extractor, extractors.TileConvNet)
+    if not (is_conv and isinstance(student.features_extractor, extractors.PlanesNet)):
+        return []
+    return [(own[name], each) for name, each in weights(teacher).items()]
+
+
 def clone(policy: Policy) -> Policy:
     """A copy with weights of its own, and no optimiser."""
     return copy.deepcopy(policy, {id(policy.optimizer): None})
@@ -84,16 +93,18 @@ def arguments(settings: Settings, custom: Custom = BUILT_IN) -> dict[str, Any]:
     """SB3's `policy_kwargs`, naming only what an export can carry."""
     extractor: type = _PIXEL_NETWORKS.get(settings.network, extractors.PixelNet)
     options: dict[str, Any] = {}
+    grids = {"side": tiles.ROWS, "rest": (tiles.GRID_SIZE, tiles.KINDS)}
     if settings.network == "custom":
         custom.check_network(settings.network)
         extractor = cast(type, custom.network)
     elif settings.network == "conv":
-        extractor = extractors.TileConvNet
-        options = {"one": tiles.ONE, "side": tiles.ROWS, "rest": (tiles.GRID_SIZE, tiles.KINDS)}
+        extractor, options = extractors.TileConvNet, {"one": tiles.ONE, **grids}
     elif settings.obs == "tiles":
         extractor, options = extractors.TileNet, {"one": tiles.ONE}
     elif settings.screen == "foveated" and settings.network == "default":
         extractor, options = extractors.FoveatedNet, {"width": settings.width}
+    elif settings.screen == "planes" and settings.network == "default":
+        extractor, options = extractors.PlanesNet, {"size": tiles.RICH_SIZE, **grids}
     return {
         "features_extractor_class": extractor,
         "features_extractor_kwargs": options,

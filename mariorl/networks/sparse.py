@@ -35,7 +35,7 @@ class _SparseLinear(torch.autograd.Function):
         context.inputs, context.scale = inputs, scale
         found = _room(inputs.shape[1], np.uint32)
         arrays = weight.detach().numpy().T, bias.detach().numpy()
-        kernels.linear(inputs, scale, *arrays, found, out.numpy())
+        kernels.linear(len(found), inputs, scale, *arrays, found, out.numpy())
         return out
 
     @staticmethod
@@ -43,7 +43,7 @@ class _SparseLinear(torch.autograd.Function):
         columns = context.inputs.shape[1]
         out, scaled = torch.empty(columns, gradient.shape[1]), gradient.contiguous() * context.scale
         order = kernels.task_order(columns)
-        kernels.weight_gradient(context.inputs, scaled.numpy(), order, out.numpy())
+        kernels.weight_gradient(len(order), context.inputs, scaled.numpy(), order, out.numpy())
         return None, out.T, gradient.sum(0), None
 
 
@@ -102,5 +102,7 @@ class TilePolicies:
         values = np.empty((len(tiles), 1), np.float32)
         order = policies.argsort(kind="stable")  # so that a policy's weights stay in the cache
         arrays = *self._arrays, log_probs, values
-        kernels.tile_policies(tiles, policies, order, 1 / ONE, temperature, *arrays)
+        kernels.tile_policies(
+            len(self._arrays[-1]), tiles, policies, order, 1 / ONE, temperature, *arrays
+        )
         return log_probs, values[:, 0]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from mariorl.config.settings import Settings
-from mariorl.envs.observations import STACK, side
+from mariorl.envs.observations import STACK, space
 from mariorl.levels import selection
 from mariorl.levels.selection import ENDLESS
 from mariorl.report import history
@@ -36,7 +36,12 @@ _AIDS = {
 def _sees(settings: Settings) -> str:
     if settings.obs == "tiles":
         return "a grid of the blocks and enemies around Mario, read from RAM, and not the screen"
-    size = side(settings)
+    count, rows, size = space(settings).shape
+    if settings.screen == "planes":
+        return (
+            f"{count} feature planes of {size}x{rows}, made from the last three screens, with "
+            "its own held buttons and the motion of Mario, who is found by his colour"
+        )
     return f"the last {STACK} frames as {size}x{size} grey pictures, {_PICTURES[settings.screen]}"
 
 

@@ -45,11 +45,8 @@ def _fast_stepper(
     game = sources.game({"obs": obs, "stage": stage})
     engine, starts = Engine(game, games), Curriculum(game.levels, games, 0).lay_out()
     starts.choices[:] = np.arange(games)[:, None] % len(game.levels)
-    sizes = (
-        observations.tile_count(game) * (obs == "tiles"),
-        observations.side(game) * (obs == "pixels"),
-    )
-    out = Buffers.allocate(games, *sizes)
+    count = observations.tile_count(game) * (obs == "tiles")
+    out = Buffers.allocate(games, count, observations.frame_shape(game))
     engine.restart(np.ones(games, bool), starts, out)
 
     def step() -> int:

@@ -66,7 +66,9 @@ class Parts:
         torch.manual_seed(network_seed)  # SB3's own `seed` would also replace that of the games
         shared = self.env, settings, self.schedule, random, custom
         if teachers:
-            self.learner: Learner = Distiller(frozen_teachers(teachers.values()), *shared)
+            student = Distiller(frozen_teachers(teachers.values()), *shared)
+            student.start_as(next(iter(teachers.values())))
+            self.learner: Learner = student
         else:
             self.learner = ppo = (TeacherAndStudent if settings.teacher else FastPPO)(*shared)
             ppo.imitation = imitation

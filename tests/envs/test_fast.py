@@ -201,6 +201,8 @@ def test_a_vector_environment_s_infos_have_the_single_one_s_keys():
 def test_a_whole_screen_is_shrunk_to_the_mean_of_each_pixel_s_area():
     screen = np.random.default_rng(0).integers(256, size=(1, 240, 256), dtype=np.uint8)
     out = np.empty((1, 84, 84), np.uint8)
-    observations.finish_frames(GameSettings(screen="whole"), screen, None, np.array([0]), out)
+    finisher = observations.Finisher(GameSettings(screen="whole"), 1)
+    finisher.screens[:] = screen
+    finisher.finish(np.array([0]), None, None, out)
     means = screen[0].repeat(7, axis=0).repeat(21, axis=1).reshape(84, 20, 84, 64).mean((1, 3))
     assert abs(out[0] - means).max() <= 0.5

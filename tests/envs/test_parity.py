@@ -61,6 +61,7 @@ def test_random_play_in_every_stage(game, half, frames):
     [
         {"obs": "pixels"},
         {"screen": "foveated", "stage": "1-1,L1-2"},
+        {"screen": "planes"},
         {"obs": "tiles", "actions": "complex", "patience": 60},
         {"screen": "whole", "max_pool": True, "reward": "textbook"},
     ],
