@@ -59,6 +59,8 @@ class Job:
     is_pruned: bool = False
     """Set this to stop it."""
     custom: Custom = BUILT_IN
+    init: str | None = None
+    """A bundled agent, which any worker has."""
 
 
 def check_folder(path: Path) -> None:
@@ -80,17 +82,23 @@ def _name(asked: Choices, swept: Iterable[str], stage: str, seed: int) -> str:
     return name
 
 
-def plan(values: sources.Values, seeds: object, path: Path) -> list[Job]:
+def plan(values: sources.Values, seeds: object, path: Path, init: str | None = None) -> list[Job]:
     """The jobs, each checked against what the folder already holds of it."""
     count = sources.checked(_Size, sources.normalised({"seeds": seeds})).seeds
+    if (init := init and init.strip().lower()) not in (None, "generalist"):
+        raise InputError(
+            "a campaign's jobs start from nothing, or from --init generalist: use that"
+        )
     axes, jobs = grids.axes(values), {}
     for point in grids.points(axes, MAX_JOBS):
-        asked = sources.checked(Choices, {**values, **point})
+        given: sources.Values = {**values, **point}
+        given = planning.starting(init, given)[0] if init else given
+        asked = sources.checked(Choices, given)
         if asked.is_endless:
             raise InputError("a campaign has a job for each level: name some, such as G0..G9")
         for stage, seed in product(asked.levels, range(asked.seed, asked.seed + count)):
             run = Run(path / _name(asked, axes, stage.name, seed))
-            jobs[run] = Job(run, {**values, **point, "stage": Selection([stage]), "seed": seed})
+            jobs[run] = Job(run, {**given, "stage": Selection([stage]), "seed": seed}, init=init)
         if len(jobs) > MAX_JOBS:
             raise InputError(f"this campaign is over the limit of {MAX_JOBS:,} runs: split it")
     return checked(list(jobs.values()), path)
@@ -145,7 +153,7 @@ def check(job: Job, given_before: Iterable[str] = ()) -> bool:
     """
     if not job.run.exists:
         path = None if is_half_delivered(job.run) else job.run.path
-        planning.plan(job.values, path, here=False, custom=job.custom)
+        planning.plan(job.values, path, init=job.init, here=False, custom=job.custom)
         return False
     settings = sources.resolve(job.values)
     old, new = job.run.settings().model_dump(), settings.model_dump()

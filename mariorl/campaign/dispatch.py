@@ -80,6 +80,7 @@ class _Task:
             threads,
             job.is_trial,
             cloudpickle.dumps(job.custom),
+            job.init,
         )
         key = f"{channel.campaign}-{channel.job}"
         self._future = self._client.submit(jobs.train, *arguments, key=key, priority=priority)

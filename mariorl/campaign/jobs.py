@@ -141,6 +141,7 @@ def train(
     threads: int,
     is_trial: bool,
     code: bytes,
+    init: str | None = None,
 ) -> tuple[RunFiles, dict[str, Any]]:
     """Train and measure a run, from its channel's newest files; returns its files and result.
 
@@ -161,7 +162,8 @@ def train(
         write_files(channel.get(client, "files") or {}, run)
         run.file(RESULT).unlink(missing_ok=True)
         try:
-            plan = planning.plan(values, run.path, run.exists, custom=pickle.loads(code))
+            init = None if run.exists else init
+            plan = planning.plan(values, run.path, run.exists, init, custom=pickle.loads(code))
             reporter = _Reporter(client, channel, run)
             done = loop.train(plan, reporter, started, threads)
             reporter.phase("Measuring")  # this sends the last checkpoint

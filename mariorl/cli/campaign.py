@@ -11,6 +11,7 @@ from mariorl.cli import terminal
 def campaign(
     seeds: Annotated[str | None, o.text("N", "Runs of each stage. Default: 1.")] = None,
     run: Annotated[Path | None, o.text("DIR", "Where the runs go. Default: runs/campaign.")] = None,
+    init: Annotated[str | None, o.text("generalist", "Start each run from that agent.")] = None,
     scheduler: o.Scheduler = None,
     **options: Any,
 ) -> int:
@@ -21,7 +22,7 @@ def campaign(
     from mariorl.cli import jobs as display
 
     path = files.expand_home(run or campaigns.HOME)
-    jobs = campaigns.plan(o.settings(options), seeds, path)
+    jobs = campaigns.plan(o.settings(options), seeds, path, init)
     waiting = [job for job in jobs if job.state != "done"]
     on_gpu = any(device_of(job.values) != "cpu" for job in waiting)
     try:

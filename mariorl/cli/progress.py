@@ -16,9 +16,12 @@ from mariorl.cli import terminal
 from mariorl.runs.tables import Row
 from mariorl.training.events import Watcher
 
+_SLOW_SECONDS = 120
+
 
 class _Lines(Watcher):
-    def __init__(self) -> None:
+    def __init__(self, advice: str) -> None:
+        self._advice = advice
         self._recent: deque[tuple[int, float]] = deque(maxlen=50)
         self._due = 0.0
 
@@ -52,6 +55,9 @@ class _Lines(Watcher):
             f"{terminal.clock(row['seconds'])}  step {row['step']:,}: playing its best, it clears "
             f"{row['clears']} of {row['episodes']} and covers {row['mean_covered']:.0%}"
         )
+        if self._advice and row["seconds"] >= _SLOW_SECONDS:
+            self.say(f"      {self._advice}")
+            self._advice = ""
 
     def target_tested(self, episodes: int, passed: bool, stalls: bool) -> None:
         verdict = "confirm" if passed or stalls else "do not confirm"
@@ -60,8 +66,8 @@ class _Lines(Watcher):
 
 
 class _Bar(_Lines):
-    def __init__(self, live: Live) -> None:
-        super().__init__()
+    def __init__(self, live: Live, advice: str) -> None:
+        super().__init__(advice)
         self._live = live
 
     def say(self, line: str) -> None:
@@ -76,11 +82,11 @@ class _Bar(_Lines):
 
 
 @contextmanager
-def watching() -> Iterator[Watcher]:
-    """The display that suits standard output."""
+def watching(advice: str = "") -> Iterator[Watcher]:
+    """The display that suits standard output. It gives the advice once, if the run is slow."""
     console = terminal.console()
     if not console.is_terminal:
-        yield _Lines()
+        yield _Lines(advice)
         return
     with Live(Spinner("dots", "Loading"), console=console, transient=True) as live:
-        yield _Bar(live)
+        yield _Bar(live, advice)

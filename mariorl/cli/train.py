@@ -12,6 +12,7 @@ _ENDINGS = {
     "minutes": "Used all the minutes",
     "interrupted": "Stopped and saved",
 }
+_HEAD_START = "This is slow to learn from nothing. A new run with --init generalist is quicker."
 
 
 @o.taking(o.TRAINING)
@@ -37,8 +38,10 @@ def train(
     from mariorl.config.settings import Choices
 
     values = o.settings(options)
-    sources.checked(Choices, values)  # so that no key is taken for one of the arguments below
-    with watching() as watcher:
+    asked = sources.checked(Choices, values)  # so that no key is taken for an argument below
+    is_ours = asked.route and asked.engine == "fast" and not asked.is_endless
+    could_start_ahead = is_ours and asked.target and not (init or teachers or resume)
+    with watching(_HEAD_START if could_start_ahead else "") as watcher:
         done = api.train(
             run=run,
             resume=resume,

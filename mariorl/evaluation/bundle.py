@@ -40,13 +40,16 @@ def best(stage: Level, obs: str | None = None) -> Run:
 
 
 def add(source: Run, home: Path = HOME) -> Run:
-    """Bundle a run in float16, and measure the weights as they then are."""
+    """Bundle a run in 16 or 8 bits, and measure the weights as they then are."""
     from mariorl.evaluation import measuring
     from mariorl.runs import checkpoints
 
     settings, best = source.settings(), checkpoints.load(source)
     run = Run(home / f"{settings.stage}_{settings.obs}")
-    weights = checkpoints.halved(best.parts()["policy"])
+    is_one_of_many = settings.network == "conv" and not settings.is_endless
+    weights = (checkpoints.quantised if is_one_of_many else checkpoints.halved)(
+        best.parts()["policy"]
+    )
     checkpoints.save(run.checkpoint("best"), best.state, {"policy": weights})
     lineage = source.lineage().model_copy(update={"is_bundled": True})
     run.describe(settings, source.facts()["device"], lineage)

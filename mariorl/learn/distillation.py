@@ -5,6 +5,7 @@ DAgger (Ross and others, 2011): it learns what to do after its own mistakes.
 """
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -32,11 +33,21 @@ def in_pieces(teacher: Policy, seen: Tensor) -> tuple[Array, Array]:
     return np.concatenate(log_probs), np.concatenate(values)
 
 
+def _in_turn(policies: list[Policy], seen: Tensor, levels: Array) -> tuple[Array, Array]:
+    rows = [np.flatnonzero(levels == level) for level in np.unique(levels)]
+    labels = [in_pieces(policies[levels[own[0]]], seen[own]) for own in rows]
+    log_probs, values = map(np.concatenate, zip(*labels, strict=True))
+    back = np.concatenate(rows).argsort()
+    return log_probs[back], values[back]
+
+
 def frozen_teachers(policies: Iterable[Policy]) -> Teacher:
     """A teacher that asks each level's own policy. They all have the student's actions."""
     first, *others = policies = list(policies)
     if all(other is first for other in others):
         return lambda seen, _: in_pieces(first, seen)
+    if not isinstance(first.features_extractor, sparse.SparseTileNet):
+        return partial(_in_turn, policies)
     weights = zip(*map(sparse.weight_arrays, policies), strict=True)
     together = sparse.TilePolicies([np.stack(each) for each in weights])
     return lambda seen, levels: together.infer(seen.numpy(), np.ascontiguousarray(levels))

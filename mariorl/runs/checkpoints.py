@@ -24,7 +24,7 @@ from mariorl.runs.folder import Run
 
 FORMAT = 3
 _FORMAT_1_TILE_LAYER = (192, 1024)
-_DIGEST_DIGITS = 16
+_DIGEST_DIGITS, _SCALE = 16, ":scale"
 MAX_BYTES = 200_000_000
 
 Natural = Annotated[int, Field(ge=0, le=10**15)]
@@ -114,6 +114,17 @@ def halved(tensors: Tensors) -> Tensors:
     return {name: t.half() if t.is_floating_point() else t for name, t in tensors.items()}
 
 
+def quantised(tensors: Tensors) -> Tensors:
+    """`halved`, but each row of a layer's weights in 8 bits, with its scale. `load` undoes that."""
+    small = halved(tensors)
+    for name, tensor in tensors.items():
+        if tensor.ndim > 1:
+            scale = tensor.float().abs().amax(tuple(range(1, tensor.ndim)), keepdim=True) / 127
+            small[name] = (tensor / scale.clamp(min=1e-30)).round().to(torch.int8)
+            small[name + _SCALE] = scale
+    return small
+
+
 def save(path: Path, state: TrainState, parts: Mapping[str, Tensors], **texts: str) -> None:
     """Replace the file whole or not at all. The `texts` go into its metadata."""
     tensors = {
@@ -162,6 +173,11 @@ def load(run: Run, name: str | Path = "best", has_tensors: bool = True) -> Check
             tensors = {key: torch.from_numpy(file.get_tensor(key)) for key in keys}
         if header.get("confirmed") and "reached" not in header:
             header["reached"] = [[header[key] for key in ("confirmed", "step", "seconds")]]
+        for key in [key for key in tensors if key + _SCALE in tensors]:
+            rows = tensors[key].shape[:1] + (1,) * (tensors[key].ndim - 1)
+            tensors[key] = tensors[key] * torch.from_numpy(
+                tensors.pop(key + _SCALE).numpy().reshape(rows)
+            )
         tensors = _migrated(tensors, header["format"], settings)
         checkpoint = Checkpoint(path, TrainState(**header), tensors)
     except InputError:

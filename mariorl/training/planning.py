@@ -51,14 +51,7 @@ def plan(
     if resume:
         planned = _resumed(folder.find(run), values)  # it has its own copy of any teachers
     else:
-        if init and _is_word(init, "pretrained", "generalist"):
-            values = {"stage": Choices().stage, **values}  # not all that a bundled agent plays
-        source = _source(init, values) if init else None
-        is_student = (
-            source and _is_word(init or "", "generalist") and source.settings().obs == "pixels"
-        )
-        tutor = bundle.generalist("tiles") if is_student and not teachers else None
-        values = _inherited(source, values, bool(tutor)) if source else values
+        values, source, tutor = starting(init, values) if init else (values, None, None)
         taught = _teachers(teachers, sources.checked(Choices, values))
         settings = sources.resolve(_suiting(taught, values))
         _check_teachers(taught, settings)
@@ -73,6 +66,16 @@ def plan(
     if here:
         _check_device(planned.settings)
     return replace(planned, custom=custom)
+
+
+def starting(init: Path | str, values: sources.Values) -> tuple[sources.Values, Run, Run | None]:
+    """The values of a run with `--init`, the run that it starts from, and any tutor."""
+    if _is_word(init, "pretrained", "generalist"):
+        values = {"stage": Choices().stage, **values}  # not all that a bundled agent plays
+    source = _source(init, values)
+    is_student = _is_word(init, "generalist") and source.settings().obs == "pixels"
+    tutor = bundle.generalist("tiles") if is_student and not values.get("frozen_teachers") else None
+    return _inherited(source, values, bool(tutor)), source, tutor
 
 
 def _is_word(source: Path | str, *words: str) -> bool:
@@ -104,24 +107,24 @@ def _teachers(source: Path | str | None, settings: Choices) -> dict[Level, Run]:
 
 
 def _suiting(teachers: dict[Level, Run], values: sources.Values) -> sources.Values:
-    """A lone teacher is shown the tiles that it knows, and its student gets all of its actions."""
-    if len(runs := set(teachers.values())) != 1:
-        return {**values, "rich_tiles": False} if runs else values
-    own = runs.pop().settings()
-    return {"actions": own.actions, **values, "rich_tiles": own.rich_tiles}
+    """Teachers are shown the tiles that they know, and a student gets any actions that all have."""
+    if not (own := [run.settings() for run in dict.fromkeys(teachers.values())]):
+        return values
+    shared = {"actions": own[0].actions} if len({each.actions for each in own}) == 1 else {}
+    return {**shared, **values, "rich_tiles": own[0].rich_tiles}
 
 
 def _check_teachers(teachers: dict[Level, Run], settings: Settings) -> None:
-    for run in (runs := dict.fromkeys(teachers.values())):
+    for run in dict.fromkeys(teachers.values()):
         own = run.settings()
         is_usual = (own.network, own.rich_tiles) == (
             settings.as_tiles().network,
             settings.rich_tiles,
         )
-        if not is_usual or (own.rich_tiles and len(runs) > 1):
+        if not is_usual:
             raise InputError(
-                f"{run.name} cannot teach with this network, or beside other teachers: "
-                "name a campaign from tiles, or one run with the conv network"
+                f"{run.name} cannot teach with this network, or beside the other teachers: "
+                "name runs from tiles that all have the default network, or all conv"
             )
         if own.frame_skip != settings.frame_skip or not set(own.buttons) <= set(settings.buttons):
             raise InputError(

@@ -5,6 +5,7 @@ import json
 import pytest
 
 import mariorl
+from mariorl.campaign import campaigns
 from mariorl.evaluation import bundle
 from mariorl.levels import selection
 from mariorl.runs import checkpoints
@@ -63,3 +64,22 @@ def test_it_plays_the_whole_game(obs):
 def test_what_it_cannot_be_is_refused(more, cli):
     said = cli("eval", "--generalist", *more)
     assert (said.status, said.err.count("\n"), "generalist" in said.err) == (2, 1, True)
+
+
+def test_a_campaign_starts_from_it_and_is_not_then_continued_without(tmp_path):
+    values = {"stage": "1-1,1-2", "steps": 128, "route": False, "n_envs": 4, "eval_episodes": 1}
+    first, second = campaigns.plan(values, None, tmp_path, "generalist")
+    assert (second.run.name, second.values["network"]) == ("1-2_tiles_seed0", "conv")
+    with campaigns.opened(tmp_path, [first]):
+        mariorl.train(run=first.run.path, init=first.init, **first.values)
+    assert len(campaigns.plan(values, None, tmp_path, "generalist")) == 2
+    with pytest.raises(mariorl.InputError, match="was trained with"):
+        campaigns.plan(values | {"obs": "tiles"}, None, tmp_path)
+
+
+@pytest.mark.parametrize(("more", "times"), [([], 1), (["--init", "generalist"], 0)])
+def test_a_slow_run_from_nothing_is_told_of_it_once(more, times, cli, monkeypatch):
+    monkeypatch.setattr("mariorl.cli.progress._SLOW_SECONDS", 0)
+    quick = "--preset smoke --obs tiles --steps 256 --target 0.99 --set route=true"
+    said = cli("train", *quick.split(), "--set", "eval_every=128", *more)
+    assert said.out.count("--init generalist") == times

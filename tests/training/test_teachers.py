@@ -6,14 +6,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from stable_baselines3.common.callbacks import CallbackList
 
 import mariorl
 from mariorl import tapes
 from mariorl.evaluation import bundle
 from mariorl.learn import distillation
+from mariorl.networks import policy
 from mariorl.runs import checkpoints, folder, tables
 from mariorl.runs.lineage import Lineage
-from mariorl.training import teachers
+from mariorl.training import loop, teachers
+from mariorl.training.parts import Parts
 from tests.support import bundled, chances, settings
 
 SMALL = {"preset": "smoke", "device": "cpu", "eval_episodes": 1}
@@ -35,6 +38,41 @@ def test_each_row_gets_its_own_stage_s_teacher_at_a_temperature_of_1():
         assert taught[row] == pytest.approx(
             np.pad(soft / soft.sum(), (0, 12 - len(soft))), abs=5e-3
         )
+
+
+def test_so_it_does_among_teachers_with_convolutions():
+    chosen = settings(obs="tiles", network="conv")
+    each = [policy.build(chosen) for _ in range(3)]
+    seen = torch.from_numpy(mariorl.make_vec_env(5, obs="tiles", rich_tiles=True, seed=0).reset())
+    numbers = np.array([2, 0, 2, 1, 0])
+    _, values = distillation.frozen_teachers(each)(seen, numbers)
+    wanted = [each[number].infer(seen)[1][row] for row, number in enumerate(numbers)]
+    assert values == pytest.approx(wanted, abs=1e-5)
+
+
+def test_a_student_s_copy_of_its_teacher_s_layers_changes_as_they_do():
+    parts = Parts(settings(rich_tiles=True, route=False, n_envs=2), [])
+    learner, callback = parts.learner, CallbackList([])
+    pairs = policy.twins(learner.student.policy, learner.average.policy)
+    before = pairs[0][1].clone()
+    loop.begin(parts, callback)
+    loop.collect(parts, callback)
+    learner.update(parts.rollouts, lambda: True)  # the student's own turn comes later
+    assert not pairs[0][1].equal(before)
+    assert all(own.allclose(taught, atol=1e-6) for own, taught in pairs)
+
+
+def test_weights_in_8_bits_play_as_before(run):
+    best, before = checkpoints.load(found := folder.find(run)), mariorl.load(run).policy
+    size = best.path.stat().st_size
+    checkpoints.save(
+        best.path, best.state, {"policy": checkpoints.quantised(best.parts()["policy"])}
+    )
+    seen = mariorl.make_vec_env(2, obs="tiles", seed=0).reset()
+    assert best.path.stat().st_size < 0.27 * size
+    assert chances(mariorl.load(found).policy, seen) == pytest.approx(
+        chances(before, seen), abs=0.01
+    )
 
 
 def test_a_student_learns_and_resumes_after_its_teachers_are_gone():
