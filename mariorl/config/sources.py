@@ -37,8 +37,10 @@ _GAMES_PER_THREAD, _MOST_SCALE = 32, 4
 _FROM_PIXELS = {"learning_rate": 1e-3, "batch_size": 256, "n_epochs": 2}
 # A student of finished teachers plays every step, and many games keep its minibatches varied.
 _FROM_TEACHERS = {"n_envs": 512, "learning_rate": 3e-3}
-# Planes take more memory, and a step from them takes several times as long.
-_FROM_PLANES = {"n_envs": 256, "batch_size": 512, "learning_rate": 2e-3, "weight_decay": 0.01}
+# Planes take more memory and time. Their student is less sure than its teacher, and hedges more.
+_FROM_PLANES = {
+    "n_envs": 256, "batch_size": 512, "learning_rate": 2e-3, "weight_decay": 0.01, "sharpness": 5,
+}  # fmt: skip
 _TEACHERS_STEPS = 2_000_000  # for each stage
 _FEW_STAGES, _EPISODES_OF_MANY_STAGES, _WIDTH_FOR_MANY_STAGES = 4, 5, 384
 # On new levels, an agent has more to remember and more reason to doubt.

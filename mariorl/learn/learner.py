@@ -37,8 +37,9 @@ class Learner(BaseAlgorithm):
     ) -> None:  # fmt: skip
         """`settings` are those of the game as the policy sees it, and `options` are SB3's."""
         device = hardware.device(settings.device)
+        rate = settings.learning_rate
         super().__init__(
-            Policy, env, lambda _: settings.learning_rate * self._left, device=device, **options
+            Policy, env, lambda _: rate * self._left * schedule.settling, device=device, **options
         )
         self.settings, self.schedule, self.random, self.custom = settings, schedule, random, custom
         self._setup_model()

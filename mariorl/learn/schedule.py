@@ -6,6 +6,7 @@ from mariorl.config.settings import Settings
 
 _MASTERY_ANNEALS = 0.9  # an agent that always clears is this far along the schedules
 _MASTERY_EPISODES = 30
+_SETTLING_STEPS = 10_000_000
 
 
 class Schedule:
@@ -26,6 +27,16 @@ class Schedule:
         self.turn, self.spent = step // (settings.n_envs * settings.n_steps), spent
         self.present = max(spent, earned)
         self.annealed = max(self.annealed, self.present)
+
+    @property
+    def settling(self) -> float:
+        """A further factor on an endless run's learning rate: the inverse root of its length.
+
+        At its first rate, a long run's weights wander as fast as they improve.
+        """
+        settings = self._settings
+        lengths = self.turn * settings.n_envs * settings.n_steps / _SETTLING_STEPS
+        return float(max(lengths, 1) ** -0.5) if settings.is_endless and settings.anneal else 1.0
 
     def share_left(self, progress: float) -> float:
         """What is left of a rate so far along."""

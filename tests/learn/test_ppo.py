@@ -10,6 +10,7 @@ from stable_baselines3.common.logger import Logger
 from mariorl.learn import distillation, hardware, recent
 from mariorl.learn.average import WeightAverage
 from mariorl.learn.rollouts import Rollouts
+from mariorl.learn.schedule import Schedule
 from mariorl.networks import extractors, policy
 from mariorl.training import loop
 from mariorl.training.parts import Parts
@@ -222,3 +223,11 @@ def test_the_student_obeys_average_anneal_and_learning_rate():
     assert (is_raw, student(average=False)[1]) == (False, True)
     assert student(anneal=False)[0] == pytest.approx(rate / settings().final_share)
     assert student(learning_rate=2 * settings().learning_rate)[0] == pytest.approx(2 * rate)
+
+
+@pytest.mark.parametrize(("stage", "factors"), [("generated", [1, 0.5]), ("1-1", [1, 1])])
+def test_only_a_long_run_on_the_supply_lowers_its_rate_with_its_length(stage, factors):
+    schedule = Schedule(settings(stage=stage, obs="tiles"))
+    for step, factor in zip((5_000_000, 40_000_000), factors, strict=True):
+        schedule.advance(step, 0, [])
+        assert schedule.settling == pytest.approx(factor, abs=1e-3)
