@@ -39,7 +39,8 @@ def test_a_run_can_start_from_it_and_from_pixels_so_does_its_teacher(obs):
     quick = {"preset": "smoke", "obs": obs, "learning_rate": 1e-9, "teacher": obs == "pixels"}
     run = mariorl.train(**quick, stage="1-3", init="generalist", steps=128).run
     names = {each.name for each in run.lineage().ancestors}
-    assert names == {f"generated_{obs}", "generated_tiles"}
+    earlier = {each.name for each in bundle.generalist(obs).lineage().ancestors}
+    assert names == {f"generated_{obs}", "generated_tiles", *earlier}
     ours = stored(run.path).parts()["teacher" if obs == "pixels" else "policy"]
     theirs = stored(bundle.generalist().path).parts()["policy"]
     assert ours["value_net.weight"].allclose(theirs["value_net.weight"].float(), atol=1e-4)
