@@ -94,7 +94,8 @@ class Finisher:
     """Makes the frames of some games out of what their consoles have drawn."""
 
     def __init__(self, settings: GameSettings, games: int) -> None:
-        self._screen = settings.screen if settings.obs == "pixels" else None
+        # A teacher's game is of tiles, and draws its student's frames too.
+        self._screen = None if settings.obs == "rgb" else settings.screen
         lines = len(sampled(settings)[0]) if self._screen in ("whole", "planes") else 0
         self.screens = np.zeros((games, lines, SCREEN_WIDTH), np.uint8)
         """Where the samples go, unless they are the frames already."""

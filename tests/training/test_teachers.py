@@ -10,6 +10,9 @@ from stable_baselines3.common.callbacks import CallbackList
 
 import mariorl
 from mariorl import tapes
+from mariorl.envs import observations
+from mariorl.envs.engine import Buffers, Engine
+from mariorl.envs.episodes import NO_STARTS, Start
 from mariorl.evaluation import bundle
 from mariorl.learn import distillation
 from mariorl.networks import policy
@@ -60,6 +63,18 @@ def test_a_student_s_copy_of_its_teacher_s_layers_changes_as_they_do():
     learner.update(parts.rollouts, lambda: True)  # the student's own turn comes later
     assert not pairs[0][1].equal(before)
     assert all(own.allclose(taught, atol=1e-6) for own, taught in pairs)
+
+
+@pytest.mark.parametrize("screen", ["planes", "contrast", "whole"])
+def test_a_teacher_s_game_draws_the_frames_that_its_student_will_play_from(screen):
+    chosen, drawn = settings(screen=screen, teacher=True), []
+    for game in (chosen, chosen.ppo_game):
+        engine, out = Engine(game, 1), Buffers.allocate(1, 0, observations.frame_shape(chosen))
+        engine.restart(np.ones(1, bool), engine.table({0: Start(game.levels[0], 0, 0)}), out)
+        engine.step(np.array([2]), NO_STARTS, out)
+        drawn.append(out.frames)
+    assert drawn[0].any()
+    assert np.array_equal(*drawn)
 
 
 def test_weights_in_8_bits_play_as_before(run):
