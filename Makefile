@@ -21,7 +21,7 @@ $(READY): pyproject.toml constraints.txt | $(UV)
 	$(UV) venv --quiet --allow-existing --python $(call python,$(SUPPORTED)) .venv
 	$(UV) pip install --quiet --python .venv --compile-bytecode -c constraints.txt -e '.[dev]'
 	@echo "Compiling the engine for this computer, which takes half a minute"
-	-$(BIN)/mariorl train --preset smoke --set route=true --run .venv/smoke >/dev/null 2>&1
+	-$(BIN)/mariorl train --preset smoke --set route=true --run .venv/smoke >/dev/null
 	rm -rf .venv/smoke
 	touch $@
 

@@ -19,10 +19,8 @@ class Observer:
         self._settings, self._ram, self._screen = settings, ram, screen
         self._tracks, self._gaze = records(tiles.Tracks)[0], records(foveation.Gaze)[0]
         self._grid, self._age = np.ix_(*observations.sampled(settings)), 0
-        self._finisher, self._shape = (
-            observations.Finisher(settings, 1),
-            observations.space(settings).shape,
-        )
+        self._finisher = observations.Finisher(settings, 1)
+        self._shape = observations.space(settings).shape
         depth = observations.depth(settings)
         self._stack = deque(np.zeros((depth, *observations.frame_shape(settings)), np.uint8), depth)
         self._pooled: list[Array] = []

@@ -174,10 +174,8 @@ def load(run: Run, name: str | Path = "best", has_tensors: bool = True) -> Check
         if header.get("confirmed") and "reached" not in header:
             header["reached"] = [[header[key] for key in ("confirmed", "step", "seconds")]]
         for key in [key for key in tensors if key + _SCALE in tensors]:
-            rows = tensors[key].shape[:1] + (1,) * (tensors[key].ndim - 1)
-            tensors[key] = tensors[key] * torch.from_numpy(
-                tensors.pop(key + _SCALE).numpy().reshape(rows)
-            )
+            scale = tensors.pop(key + _SCALE).numpy()  # numpy refuses a wrong shape as a ValueError
+            tensors[key] = torch.from_numpy(tensors[key].numpy() * scale)
         tensors = _migrated(tensors, header["format"], settings)
         checkpoint = Checkpoint(path, TrainState(**header), tensors)
     except InputError:
