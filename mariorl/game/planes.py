@@ -2,7 +2,7 @@
 
 They are made from the screen and the held buttons alone, and read no RAM. A value is the mean over
 4x4 pixels. Two planes show what has moved against the scenery, so the frames need no stacking.
-Below the picture is a row of numbers, which follow Mario's motion and buttons over a few steps.
+Below the picture is a row of numbers, which follow Mario's motion, pose and buttons for a while.
 """
 
 from typing import Annotated
@@ -27,7 +27,7 @@ ROWS, COLUMNS, BEHIND = 52, 60, 80  # the last is in pixels, from the middle of 
 SHAPE = len(NAMES), ROWS + 1, COLUMNS
 ROOM = len(NAMES) + 1, 3 * SCREEN_WIDTH
 """The shape of `fill`'s scratch space: a row of each plane with wide margins, and one line."""
-_PLANES, _STEPS, _PER_STEP = len(NAMES), 4, 6
+_PLANES, _STEPS, _PER_STEP = len(NAMES), 4, 12
 _COLOUR, _MOVED, _LONGEST_WAIT = 0x3F, 6, 64  # a mask, a bit's number, and steps
 
 
@@ -109,6 +109,17 @@ def _write(out: Array, start: int, numbers: tuple[int, ...]) -> None:
 
 
 @inline
+def _write_pose(screen: Array, gaze: Gaze, out: Array) -> None:
+    """His colour's pixels in six parts of him. His pose shifts the place where he is found."""
+    for part in range(6):
+        out[part] = 96  # so that it ends near the middle of a byte, as the other numbers do
+    for row in range(max(gaze.y - 9, 0), gaze.y):
+        for x in range(max(gaze.x - 10, 0), min(gaze.x + 10, SCREEN_WIDTH)):
+            part = (gaze.y - 1 - row) // 3 * 2 + (x >= gaze.x)
+            out[part] += 5 * (screen[row, x] == MARIO_SHADE)
+
+
+@inline
 def _fill(screen: Array, buttons: int, age: int, memory: Memory, room: Array, out: Array) -> None:
     gaze, history = memory.gaze, memory.numbers
     if age == 0:
@@ -128,6 +139,7 @@ def _fill(screen: Array, buttons: int, age: int, memory: Memory, room: Array, ou
     across = 128 + 127 * ((buttons & RIGHT != 0) - (buttons & LEFT != 0))
     moves = 16 * scroll, 128 + 12 * dy, 128 + 9 * (scroll + dx)
     _write(history, 0, (255 * (buttons & A), 255 * (buttons & B), across, *moves))
+    _write_pose(screen, gaze, history[6:])
     gaze.has_seen, numbers, backdrop = True, out[0, ROWS], screen[0, 0] + 0
     for index in range(len(history)):
         numbers[index] = history[index]

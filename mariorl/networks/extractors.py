@@ -15,8 +15,10 @@ def _rearranged(pictures: Tensor, shape: tuple[int, ...], order: tuple[int, ...]
     """Bytes, viewed in a `shape` of groups of four neighbours, with its axes put in an `order`."""
     if torch.onnx.is_in_onnx_export():  # ONNX cannot view bytes as words
         return pictures.reshape(-1, *shape, 4).permute(*order, len(order))
-    words = pictures.to(torch.uint8).contiguous().view(torch.int32)  # which move far faster
-    return words.view(-1, *shape).permute(order).contiguous().view(torch.uint8)
+    # Words move far faster than bytes, and are gathered faster than they are permuted.
+    words = pictures.to(torch.uint8).flatten(1).view(torch.int32)
+    places = torch.arange(words.shape[1], device=words.device).view(1, *shape).permute(order)
+    return words.gather(1, places.reshape(1, -1).expand_as(words)).view(torch.uint8)
 
 
 def _compute_type(observations: Tensor) -> torch.dtype:
@@ -157,10 +159,10 @@ class TileReader(nn.Module):
         self.first, self.second = nn.Linear(16 * planes, 64), nn.Linear(64, 24)
         self.third, self.cells = nn.Linear(3 * 2 * 24, 48), nn.Linear(48, 2 * 9)
         self.mario = nn.Sequential(
-            nn.Linear(32 + 3 * 48, 128), nn.ReLU(), nn.Linear(128, 128), nn.ReLU(),
-            nn.Linear(128, 29),
+            nn.Linear(56 + 3 * 48, 256), nn.ReLU(), nn.Linear(256, 192), nn.ReLU(),
+            nn.Linear(192, 29),
         )  # fmt: skip
-        self.direct = nn.Linear(32, 29)
+        self.direct = nn.Linear(56, 29)
 
     def _maps(self, planes: Tensor) -> Tensor:
         """Features for 13x14 cells. Each lies between two patches, and so sees to both sides."""
@@ -174,9 +176,9 @@ class TileReader(nn.Module):
         )
 
     def forward(self, observations: Tensor) -> Tensor:
-        maps, numbers = self._maps(observations[:, :, :-1]), observations[:, 0, -1, :32].float()
+        maps, numbers = self._maps(observations[:, :, :-1]), observations[:, 0, -1, :56].float()
         steps = torch.arange(27.0, device=numbers.device)
-        feet = numbers[:, 26, None, None] - 18  # in pixels below the picture's top
+        feet = numbers[:, 50, None, None] - 18  # in pixels below the picture's top
         near = (1 - (feet / 16 - 2 + steps[:3, None] - steps[:13]).abs()).relu() @ maps[:, :, 4]
         own = self.mario(torch.cat((numbers / 64 - 2, near.flatten(1).float()), dim=1))
         own = own.float() / 4 + self.direct(numbers / 256 - 0.5).float()

@@ -44,6 +44,14 @@ def test_only_what_moves_against_the_scenery_shows_as_motion():
     assert found["red"][-1, :6].tolist() == [255, 0, 255, 16 * 8, 128, 128 + 9 * 8]
 
 
+def test_the_numbers_show_mario_s_pose_now_and_a_step_ago():
+    striding = screen_with(0, 160)
+    striding[93:96, 80:86] = 27
+    numbers = (planes_of(screen_with(0, 160), striding)["red"][-1] - 96) // 5
+    assert numbers[6:12].tolist() == [18, 0, 18, 18, 12, 12]
+    assert numbers[18:24].tolist() == [18, 18, 18, 18, 12, 12]
+
+
 @pytest.mark.parametrize("stage", ["2-1", "3-3"])
 def test_the_pixel_generalist_reads_the_tiles_from_the_screen(stage):
     teacher, student = (mariorl.load(generalist=True, obs=obs) for obs in ("tiles", "pixels"))
