@@ -86,6 +86,10 @@ _SUPPLY_WEIGHTS = _WEIGHTS | {
     rough_pieces.high_road: (3.5, 1.5, 1, 0),
     rough_pieces.comb: (4, 2, 1, 0),
     rough_pieces.layers: (4, 1, 0.5, 0),
+    rough_pieces.garden: (17, 13, 1, 0),
+    rough_pieces.descent: (2, 2, 4, 0),
+    rough_pieces.overhang: (3, 3, 1, 0),
+    rough_pieces.gauntlet: (0, 0.3, 9, 0),
 }
 _GOALS = {
     "ground": {FLAGPOLE: 0.92, SIDE_PIPE: 0.05, DOWN_PIPE: 0.03},

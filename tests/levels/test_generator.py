@@ -19,7 +19,7 @@ def test_numbers_keep_their_levels(designs):
     texts = "".join(map(text.write, designs))
     assert hashlib.sha256(texts.encode()).hexdigest()[:16] == "a710b9f486699362"
     supplied = "".join(text.write(generate(FIRST_SUPPLIED + n)) for n in range(100))
-    assert hashlib.sha256(supplied.encode()).hexdigest()[:16] == "f7d4b491564e086a"
+    assert hashlib.sha256(supplied.encode()).hexdigest()[:16] == "3af34b42e97cab8b"
 
 
 def test_a_generated_level_is_an_ordinary_text_level(designs):
