@@ -23,14 +23,13 @@ from mariorl.config.fields import (
     Steps,
     Weight,
 )
-from mariorl.config.game import PIXELS, ProgressWeight
+from mariorl.config.game import PIXELS
 
 MAX_GAMES, MAX_BATCH = 1024, 16_384
 _FAST = Needs("engine=fast", lambda run: run.engine == "fast")
 _ROUTE = Needs("route=true", lambda run: run.route)
 _PRACTICE = Needs("route=true, or generated levels", lambda run: run.route or run.is_endless)
 _ENDLESS = Needs("stage=generated", lambda run: run.is_endless)
-_MISTAKES = Needs("from_mistakes above 0", lambda run: run.from_mistakes > 0)
 _TILES = Needs("tiles or a teacher", lambda run: run.obs == "tiles" or run.teacher)
 _PPO = Needs("PPO, which --teachers replaces", lambda run: not run.frozen_teachers)
 _ANNEAL = Needs("anneal=true", lambda run: run.anneal)
@@ -68,19 +67,6 @@ class RunSettings(Model):
     """Also keep a numbered checkpoint every so many steps, or `off`."""
 
 
-class PatientReward(Model):
-    """With a route, our recipe pays less for haste than the game does by default."""
-
-    progress_reward: ProgressWeight = 0.1
-    """`progress` reward: paid for each 100 pixels of new ground."""
-    clear_reward: ProgressWeight = 0.6
-    """`progress` reward: paid for a clear."""
-    waiting_cost: ProgressWeight = 0.003
-    """`progress` reward: charged for each step without progress."""
-    gamma: Rate = 0.997
-    """The discount."""
-
-
 class VariedStarts(Model):
     """What training writes to RAM when an episode starts."""
 
@@ -116,8 +102,8 @@ class PracticeSettings(Model):
     """Train on only so many generated levels, or `off` for an endless supply."""
     haste_steps: Annotated[Steps | None, Off, _ENDLESS, _PPO] = None
     """Steps over which the reward eases from the game's, which pays for haste, to the run's."""
-    mistake_lead: Annotated[Count, Field(le=40), _MISTAKES, _PRACTICE, ADJUSTABLE] = 6
-    """The fewest steps before a death at which that starts. With 0, it starts far earlier."""
+    mistake_lead: Annotated[Count, Field(le=40), _ENDLESS, ADJUSTABLE] = 6
+    """On generated levels: the fewest steps before a death at which a retry starts, or 0."""
     halfway_starts: Annotated[Rate, _ROUTE, ADJUSTABLE] = 0.02
     """The share of practice that starts where the game puts Mario after a late death."""
     imitation_weight: Annotated[Weight, _TILES, _ROUTE, ADJUSTABLE] = 0.5

@@ -12,12 +12,12 @@ from mariorl.game import stages
 
 MAX_ROLLOUT_STEPS = 131_072
 _LONGEST_STEP = 16  # frames
+_HASTE = "progress_reward", "clear_reward", "waiting_cost", "gamma"
 
 
 class Choices(
     recipe.PpoSettings, recipe.UpdateSettings, recipe.AgentSettings, recipe.PracticeSettings,
-    recipe.StallSettings, recipe.VariedStarts, recipe.RunSettings, recipe.PatientReward,
-    GameSettings,
+    recipe.StallSettings, recipe.VariedStarts, recipe.RunSettings, GameSettings,
 ):  # fmt: skip
     """All that decides a run, each checked by itself."""
 
@@ -47,7 +47,7 @@ class Settings(Choices):
         for it will not wait for a lift.
         """
         haste, hasty = max(1 - step / (self.haste_steps or 1), 0), GameSettings()
-        ends = {k: (getattr(hasty, k), getattr(self, k)) for k in recipe.PatientReward.model_fields}
+        ends = {k: (getattr(hasty, k), getattr(self, k)) for k in _HASTE}
         return self.model_copy(update={k: b + (a - b) * haste for k, (a, b) in ends.items()})
 
     def as_tiles(self) -> "Settings":

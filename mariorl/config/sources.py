@@ -12,7 +12,6 @@ from pydantic import ValidationError
 from mariorl import files, machine
 from mariorl.config.fields import Model
 from mariorl.config.game import GameSettings
-from mariorl.config.recipe import PatientReward
 from mariorl.config.settings import Choices, Settings
 from mariorl.errors import InputError, quoted
 from mariorl.game import stages
@@ -50,6 +49,8 @@ _ENDLESS = {
     "clear_reward": 0.8, "waiting_cost": 0.004, "gamma": 0.995, "learning_rate": 3e-3,
 }  # fmt: skip
 _ENDLESS_PPO = {"sample_share": 0.375, "average_rate": 0.02, "haste_steps": 40_000_000}
+# The conv network's update is dear, and it mostly starts as a generalist, which need explore less.
+_HEAD_START = {"learning_rate": 3e-3, "ent_coef": 0.006, "sample_share": 0.375}
 # On nes-py, steps are few and dear, so each is used more.
 _ON_NESPY = {"learning_rate": 1e-3, "batch_size": 128, "n_epochs": 4}
 
@@ -180,9 +181,9 @@ def resolve(values: Values) -> Settings:
         "n_envs": scale * usual.n_envs if is_fast else min(max(2 * threads, 8), 64),
         "steps": None if asked.minutes else asked.steps,
     }
+    is_rich = asked.rich_tiles if "rich_tiles" in values else asked.is_endless
     if defaults["teacher"] or is_frozen:
         if asked.network == "default" and not asked.max_pool and asked.obs == "pixels":
-            is_rich = asked.rich_tiles if "rich_tiles" in values else asked.is_endless
             defaults["screen"] = "planes" if is_rich else "foveated"
     elif asked.obs == "pixels":
         defaults |= _FROM_PIXELS
@@ -196,9 +197,6 @@ def resolve(values: Values) -> Settings:
             "steps": None if asked.minutes else _TEACHERS_STEPS * min(len(asked.levels), 32)
         }
         scale = 1
-    if asked.reward == "progress" and not (defaults["route"] and asked.route):
-        # With no route to practise on, an agent that is hardly paid for haste stands still.
-        defaults |= GameSettings().model_dump(include=set(PatientReward.model_fields))
     if asked.is_endless:
         defaults |= _ENDLESS
         defaults |= {} if is_frozen else _ENDLESS_PPO | {"n_envs": 2 * defaults["n_envs"]}
@@ -207,6 +205,8 @@ def resolve(values: Values) -> Settings:
         defaults |= _FROM_PLANES
     has_conv = (asked.network if "network" in values else defaults.get("network")) == "conv"
     defaults["rich_tiles"] = has_conv or (asked.is_endless and defaults["teacher"])
+    if (has_conv or (is_rich and defaults["teacher"])) and not asked.is_endless:
+        defaults |= _HEAD_START
     if not is_fast:
         defaults |= _ON_NESPY
     rollout = asked.n_steps * (asked.n_envs if "n_envs" in values else defaults["n_envs"])

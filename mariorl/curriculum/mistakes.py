@@ -53,7 +53,7 @@ class Moment(NamedTuple):
 class Past:
     """The games as they were lately: every few steps, and further back at each rollout's end."""
 
-    def __init__(self, lead: int, rollout_steps: int) -> None:
+    def __init__(self, rollout_steps: int, lead: int = 0) -> None:
         """A death is retried from `lead` steps before it, or up to twice that, unless it is 0."""
         self._lead = lead
         self._glances: deque[Moment] = deque(maxlen=_GLANCES)

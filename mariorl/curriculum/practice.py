@@ -59,7 +59,7 @@ class Practice(Curriculum):
         self._path_firsts = 2 * stages + np.cumsum(self._path_counts) - self._path_counts
         self._own = SnapshotPools(self._snapshots, own, segments, _OWN_SNAPSHOTS)
         self._mistakes = SnapshotPools(self._snapshots, mistakes, stages, _MISTAKES)
-        self._past = Past(settings.mistake_lead, settings.n_steps)
+        self._past = Past(settings.n_steps)
 
     def _choose(self) -> Array:
         random, settings, games = self.random, self._settings, len(self.dropped)
@@ -90,9 +90,6 @@ class Practice(Curriculum):
         return np.where(
             kind >= 1 - self._settings.halfway_starts, len(self.levels) + stages, starts
         )
-
-    def after_step(self, slots: Array, time: int) -> None:
-        self._past.after_step(slots, time)
 
     def after_rollout(self, slots: Array, steps: Array) -> None:
         """Count the attempts, keep snapshots, and drop the games whose practice is over.

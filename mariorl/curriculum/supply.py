@@ -41,7 +41,7 @@ class Supply(Curriculum):
             (self._snapshots, np.zeros(_MISTAKES, self._snapshots.dtype))
         )
         self._mistakes = SnapshotPools(self._snapshots, count, 1, _MISTAKES)
-        self._past = Past(settings.mistake_lead, settings.n_steps)
+        self._past = Past(settings.n_steps, settings.mistake_lead)
 
     def _generate(self) -> Level:
         """The hardest of some candidates, of which there are more as the agent gets better."""

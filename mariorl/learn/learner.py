@@ -64,6 +64,11 @@ class Learner(BaseAlgorithm):
         return self.settings.obs == "pixels"
 
     @property
+    def is_idle(self) -> bool:
+        """Whether the agent is a student that still waits for its teacher."""
+        return False
+
+    @property
     @abstractmethod
     def _left(self) -> float:
         """The share of its first learning rate that the schedule leaves it."""

@@ -50,8 +50,12 @@ class TeacherAndStudent(FastPPO):
         return self.schedule.turn % rounds == rounds - 1
 
     @property
+    def is_idle(self) -> bool:
+        return self.schedule.annealed < min(_ROUNDS)
+
+    @property
     def _student_plays(self) -> bool:
-        return self._is_student_s_turn and self.schedule.annealed >= min(_ROUNDS)
+        return self._is_student_s_turn and not self.is_idle
 
     @property
     def draws(self) -> bool:

@@ -12,7 +12,7 @@ _FORMAT_1_CONSTANTS = {
     "from_mistakes": 0.5, "imitation_weight": 0.1, "final_share": 0.1, "average_rate": 0.12,
     "sharpness": 2.5, "weight_decay": 0.0,
 }  # fmt: skip
-_FORMAT_2_CONSTANTS = {"halfway_starts": 0.0, "mistake_lead": 0}
+_FORMAT_2_CONSTANTS = {"halfway_starts": 0.0}
 _FORMAT_3_CONSTANTS = {"stubborn_games": 0.0, "pushing_penalty": 0.0}
 
 

@@ -1,5 +1,6 @@
 """Evaluation during training: when it is due, which weights are best, and whether to stop."""
 
+import math
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -23,8 +24,9 @@ from mariorl.training import selection, stopping
 from mariorl.training.budget import Budget
 
 # The next evaluation waits for so many training steps for each step of the last one's first round:
-# fewer if that was near the target. It also waits for the run to grow by a share.
-_SPACING, _SPACING_WHEN_NEAR, _NEAR = 12, 4, 0.35
+# fewer if that was near the target, and more while a student hardly learns, since its teacher's
+# steps are far cheaper than its own. It also waits for the run to grow by a share.
+_SPACING, _SPACING_WHEN_NEAR, _SPACING_WHEN_IDLE, _NEAR = 12, 4, 72, 0.35
 _GROWTH = 0.1
 _NESPY_STEP = 100  # a training step there takes longer than this many on the fast engine
 _NEARLY = 0.15  # no stage may be further below the target, for a test of it to be worth its cost
@@ -84,17 +86,18 @@ class ClearRateCallback(EvalCallback):
         self._agent, self._settings, self._budget = agent, settings, budget
         self._holder, self._last_clear_rate = policies.clone(agent), 0.0
         self._has_holder = best is not None
+        self._holder_rate = math.inf  # in its own first round, if this process played that
         if best:
             best.restore("policy", policies.weights(self._holder))
 
-    def is_due(self, state: TrainState) -> bool:
-        """Whether it is time to evaluate."""
+    def is_due(self, state: TrainState, is_idle: bool = False) -> bool:
+        """Whether it is time to evaluate. `is_idle` is the learner's."""
         if self.eval_freq:
             return state.step // self.eval_freq > state.evaluated_step // self.eval_freq
         worth = _NESPY_STEP if self._settings.engine == "nespy" else 1
         target, since = self._settings.target, state.step - state.evaluated_step
         is_near = target is not None and self._last_clear_rate >= target - _NEAR
-        spacing = _SPACING_WHEN_NEAR if is_near else _SPACING
+        spacing = _SPACING_WHEN_NEAR if is_near else _SPACING_WHEN_IDLE if is_idle else _SPACING
         return worth * since > spacing * state.last_evaluating and since > _GROWTH * state.step
 
     def evaluate(self, state: TrainState, final: bool = False) -> Verdict:
@@ -116,7 +119,7 @@ class ClearRateCallback(EvalCallback):
             verdict.is_best = verdict.is_whole = self._may_conclude()
         if verdict.is_best:
             self._holder.load_state_dict(self._agent.state_dict())
-            self._has_holder = True
+            self._has_holder, self._holder_rate = True, self._last_clear_rate
         return verdict
 
     def _may_conclude(self) -> bool:
@@ -166,6 +169,9 @@ class ClearRateCallback(EvalCallback):
     def _beats_holder(self, final: bool) -> bool:
         pairs = zip(self._agent.parameters(), self._holder.parameters(), strict=True)
         if not self._has_holder or all(new.equal(old) for new, old in pairs):
+            return True
+        is_young = not (final or self._affordable_rounds(_DUEL_SHARE) // 2)
+        if is_young and self._last_clear_rate >= self._holder_rate:
             return True
         waiting = [self._verdict.episodes]
 

@@ -31,7 +31,7 @@ def _learn(trainer: Trainer, callback: BaseCallback) -> None:
         statistics = parts.learner.update(parts.rollouts, budget.may_train)
         parts.curriculum.after_rollout(parts.collector.slots, parts.rollouts.steps)
         trainer.advance(statistics)  # counts the steps, moves the schedule on and logs a row
-        if not budget.ending() and evaluator.is_due(trainer.state):
+        if not budget.ending() and evaluator.is_due(trainer.state, parts.learner.is_idle):
             trainer.apply(evaluator.evaluate(trainer.state))  # keeps the best, or ends the run
         trainer.save_if_due()
 

@@ -103,14 +103,6 @@ def test_defaults_follow_the_engine_and_the_hardware(monkeypatch):
     assert sources.resolve({"n_envs": 1024}).batch_size == large.batch_size
 
 
-@pytest.mark.parametrize("values", [{"route": "false"}, {"engine": "nespy"}])
-def test_a_run_with_no_route_is_paid_more_for_haste(values):
-    usual, routeless = sources.resolve({}), sources.resolve(values)
-    assert (usual.progress_reward, usual.gamma) == (0.1, 0.997)
-    assert (routeless.progress_reward, routeless.gamma) == (0.3, 0.99)
-    assert sources.resolve(values | {"gamma": 0.9}).gamma == 0.9
-
-
 def test_a_container_s_quota_limits_the_cores(tmp_path):
     (tmp_path / "cpu.max").write_text("max 100000\n")
     assert machine.cores(tmp_path) == machine.cores(tmp_path / "none")

@@ -9,7 +9,7 @@ import torch
 import mariorl
 from mariorl.evaluation.scores import Score
 from mariorl.runs import checkpoints, folder, tables
-from mariorl.training import budget
+from mariorl.training import budget, selection
 from mariorl.training.events import Watcher
 from tests.support import QUICK, QUICK_FLAGS, bundled, results, stored, weights
 
@@ -48,6 +48,13 @@ def test_a_failed_test_of_the_target_goes_on_and_is_remembered_across_a_resume()
     mariorl.train(run="a", resume=True, steps=768, watcher=tests)
     state = stored("a", "latest").state
     assert (state.target_tries, state.confirmed) == (len(tests.results), 0)
+
+
+def test_in_a_young_run_weights_that_do_no_worse_need_no_duel_until_the_last(monkeypatch):
+    duels = []
+    monkeypatch.setattr(selection, "challenger_wins", lambda *call: duels.append(call[-1]))
+    mariorl.train(run="a", **QUICK | {"steps": 512, "eval_every": 128, "eval_episodes": 1})
+    assert (duels, mariorl.load("a").step) == ([True], 384)
 
 
 def replace_agent(path, source):

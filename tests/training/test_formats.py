@@ -54,7 +54,7 @@ def test_a_run_keeps_the_recipe_and_the_picture_that_it_began_with():
 
 def test_a_run_of_format_2_gets_none_of_the_later_kinds_of_practice():
     kept = folder.find(unpacked("run-format-2")).settings()
-    assert (kept.route, kept.halfway_starts, kept.mistake_lead) == (True, 0, 0)
+    assert (kept.route, kept.halfway_starts) == (True, 0)
 
 
 def test_an_export_plays_as_its_run_did_and_can_be_trained_on():
