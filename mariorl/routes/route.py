@@ -19,7 +19,8 @@ CELL = 16
 SNAPSHOT_FRAMES = 4
 _TELEPORT = 64  # pixels between snapshots that only a pipe or a maze can cover
 _WAYPOINT_SPACING = 8
-_BEFORE_A_PIPE, _BEFORE_A_CHECK = 224, 768  # pixels of the route
+# Pixels of the route, before and after. In a wrong lane, Mario can be further on at the check.
+_ROUND_A_PIPE, _ROUND_A_CHECK = (224, 0), (768, 96)
 _LANE_LEEWAY = 24  # a maze's lanes lie 30 pixels or more apart
 
 
@@ -75,9 +76,9 @@ def waypoints(trail: Array) -> Array:
     # Height matters only on the way to a pipe, or to a place where a maze checks the lane.
     points["leeway"] = SCREEN_HEIGHT
     checks = games["console"]["ram"][:, at.MAZE_CHECK_AHEAD] != 0
-    for ends, length in ((is_teleport, _BEFORE_A_PIPE), (checks, _BEFORE_A_CHECK)):
+    for ends, before, after in ((is_teleport, *_ROUND_A_PIPE), (checks, *_ROUND_A_CHECK)):
         for end in distances[ends]:
-            points["leeway"][(distances > end - length) & (distances <= end)] = _LANE_LEEWAY
+            points["leeway"][(distances > end - before) & (distances <= end + after)] = _LANE_LEEWAY
     kept, last = [], -_WAYPOINT_SPACING
     for index, distance in enumerate(distances.tolist()):
         if distance - last >= _WAYPOINT_SPACING:

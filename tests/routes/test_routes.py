@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from mariorl.game import actions, stages
+from mariorl.game import ram as at
 from mariorl.routes import explorer, route
 from mariorl.routes.tracer import Tracer
 from mariorl.tapes import Tape
@@ -72,6 +73,16 @@ def test_in_a_maze_the_wrong_lane_does_not_pay(maze):
     unguided = finished(lap).episode["progress"]
     assert right > 0.95 * guide["distance"][-1]
     assert wrong < unguided - 300
+
+
+def test_nor_does_it_for_a_mario_who_is_a_little_further_on_at_the_check(maze):
+    trail = route.trail_of(maze)
+    guide, xs = route.waypoints(trail), trail["episode"]["x"]
+    is_ahead = trail["console"]["ram"][:, at.MAZE_CHECK_AHEAD] != 0
+    checks = xs[:-1][is_ahead[:-1] & ~is_ahead[1:]]
+    assert len(checks) == 2
+    for x in checks:
+        assert set(guide["leeway"][abs(guide["x"] - x) < 64]) == {24}
 
 
 @pytest.mark.parametrize("name", ["clear-1-2", "clear-8-4"])
