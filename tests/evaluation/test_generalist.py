@@ -44,6 +44,7 @@ def test_a_run_can_start_from_it_and_from_pixels_so_does_its_teacher(obs):
     ours = stored(run.path).parts()["teacher" if obs == "pixels" else "policy"]
     theirs = stored(bundle.generalist().path).parts()["policy"]
     assert ours["value_net.weight"].allclose(theirs["value_net.weight"].float(), atol=1e-4)
+    assert (run.settings().sample_share, run.settings().ent_coef) == (0.375, 0.006)
 
 
 def test_it_teaches_on_the_supply_and_the_run_keeps_one_copy_of_it():
