@@ -21,13 +21,11 @@ from mariorl.envs.engine import Buffers, Engine
 from mariorl.envs.episodes import RandomStarts
 from mariorl.envs.factory import make_vec_env
 from mariorl.envs.fast import FastVecEnv
-from mariorl.evaluation import bundle
 from mariorl.game import frames
 from mariorl.learn import hardware
 from mariorl.levels import built
 from mariorl.levels.generator import FIRST_SUPPLIED
 from mariorl.routes import explorer
-from mariorl.runs import checkpoints
 from mariorl.training import loop
 from mariorl.training.parts import Parts
 
@@ -146,12 +144,9 @@ def _warm_time(parts: Parts, phases: Phases, seconds: float) -> tuple[int, Timin
 
 
 def _ours(obs: str, seconds: float) -> Timing:
-    """The steady state: PPO already plays well, and a student plays every other rollout."""
+    """As late in a run, when a student plays every other rollout."""
     settings = sources.resolve({"obs": obs})
     parts, phases = _phases(settings)
-    trained, live = checkpoints.load(bundle.best(settings.levels[0], "tiles")), parts.state_dict()
-    for name in {"ppo", "teacher"} & live.keys():
-        trained.restore("policy", live[name])
     parts.schedule.annealed = 0.9  # by success, with the budget unspent
     iterations, spent = _warm_time(parts, phases, seconds)
     return _summary(iterations * settings.n_envs * settings.n_steps, spent)

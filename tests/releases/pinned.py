@@ -14,9 +14,12 @@ SHARED = {"device": "cpu", "target": "off", "n_envs": 32, "batch_size": 256, "ev
 SHARED |= {"steps": 16_384, "eval_every": 8192, "stage": "1-2,1-4"}
 # That release's average took on its temperature over the first updates, and not at once.
 SHARED |= {"sharpness": 1}
-# What has been added to the recipe since is turned off.
+SHARED |= {"progress_reward": 0.1, "clear_reward": 0.6, "waiting_cost": 0.003, "gamma": 0.997}
+# What only one of the two recipes has is turned off.
 if "stubborn_games" in Settings.model_fields:
     SHARED |= {"stubborn_games": 0, "pushing_penalty": 0}
+else:
+    SHARED |= {"mistake_lead": 0}
 RUNS = {
     "tiles": {"obs": "tiles", "stage": "1-2,L1-1"},
     "plain": {"obs": "tiles", "preset": "plain", "sharpness": None},

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -24,4 +25,7 @@ def played_by(source, folder):
 def test_training_and_play_are_those_of_the_last_release(tmp_path):
     archive = subprocess.check_output(["git", "archive", RELEASE, "mariorl"], cwd=ROOT)
     subprocess.run(["tar", "x"], input=archive, check=True)
-    assert played_by(ROOT, "now") == played_by(tmp_path, "then")
+    # Both play that release's agents.
+    shutil.copytree(ROOT / "mariorl", "new/mariorl", ignore=shutil.ignore_patterns("pretrained"))
+    shutil.copytree("mariorl/pretrained", "new/mariorl/pretrained")
+    assert played_by(tmp_path / "new", "now") == played_by(tmp_path, "then")
