@@ -1,7 +1,9 @@
-"""What differs between machines: the cores to use, the signals that mean stop, and file names."""
+"""What differs between machines: cores, memory, the signals that mean stop, and file names."""
 
+import ctypes
 import locale
 import math
+import platform
 import signal
 import sys
 import threading
@@ -13,6 +15,7 @@ import psutil
 
 _CGROUPS = Path("/sys/fs/cgroup")
 _LOCALE_LOCK = threading.Lock()  # the locale belongs to the whole process
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 _thread_limit: int | None = None
 
 
@@ -41,6 +44,17 @@ def limit_threads(count: int | None) -> None:
 def threads() -> int:
     """How many threads a kernel may use."""
     return _thread_limit or cores()
+
+
+def keep_freed_memory() -> None:
+    """Have glibc keep up to 256 MB of freed memory, in blocks of up to 32 MB, for this process.
+
+    It would hand a network's activations back to the system after each minibatch. The page faults
+    of taking them again cost a student of feature planes a third of its time.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 256 * 2**20)
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
 
 
 def stop_signals() -> list[signal.Signals]:

@@ -20,6 +20,7 @@ from mariorl.nes.state import Array
 from mariorl.networks import policy, stock
 from mariorl.networks.custom import Custom
 from mariorl.networks.policy import Policy, Tensors
+from mariorl.networks.sparse import SparseTileNet
 
 type KeepGoing = Callable[[], bool]
 
@@ -44,9 +45,10 @@ class Learner(BaseAlgorithm):
         self.settings, self.schedule, self.random, self.custom = settings, schedule, random, custom
         self._setup_model()
         self.set_logger(Logger(None, []))
-        # From tiles on a CPU, our float32 kernels are the faster way.
-        has_kernels = (settings.obs, device.type, settings.precision) == ("tiles", "cpu", "auto")
-        precision = "float32" if has_kernels else settings.precision
+        # For the plain tile network on a CPU, our float32 kernels are the faster way.
+        has_kernels = isinstance(self.policy.features_extractor, SparseTileNet)
+        is_plain = has_kernels and (device.type, settings.precision) == ("cpu", "auto")
+        precision = "float32" if is_plain else settings.precision
         self.policy.uses_bfloat16 = hardware.uses_bfloat16(precision, device)
         self.optimizer = optimizer.build(self.policy, settings, settings.learning_rate)
         self.policy.optimizer = self.optimizer  # type: ignore[assignment]

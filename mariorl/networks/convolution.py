@@ -154,7 +154,7 @@ class SparseConvNet(TileConvNet):
         store_by_input(self)
 
     def patches(self, observations: Tensor) -> Tensor:
-        if not SparseTileNet.takes(observations) or torch.is_autocast_enabled("cpu"):
+        if not SparseTileNet.takes(observations):
             return super().patches(observations)
         flipped = self.first.weight.flip(2, 3).permute(1, 2, 3, 0) * self.scale
         weights, bias = flipped.flatten(2).flatten(0, 1).contiguous(), self.first.bias

@@ -21,9 +21,13 @@ def _rearranged(pictures: Tensor, shape: tuple[int, ...], order: tuple[int, ...]
     return words.gather(1, places.reshape(1, -1).expand_as(words)).view(torch.uint8)
 
 
-def _compute_type(observations: Tensor) -> torch.dtype:
-    device = observations.device.type
-    return torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else torch.float32
+def _as_floats(observations: Tensor) -> Tensor:
+    """In autocast's type, if that is on."""
+    if not torch.is_autocast_enabled(device := observations.device.type):
+        return observations.float()
+    if observations.dtype == torch.uint8:  # a CPU converts three times as fast by way of int16
+        observations = observations.short()
+    return observations.to(torch.get_autocast_dtype(device))
 
 
 class TileNet(BaseFeaturesExtractor):
@@ -38,7 +42,7 @@ class TileNet(BaseFeaturesExtractor):
         )  # fmt: skip
 
     def forward(self, observations: Tensor) -> Tensor:
-        features: Tensor = self.layers(observations.to(_compute_type(observations)) * self.scale)
+        features: Tensor = self.layers(_as_floats(observations) * self.scale)
         return features
 
 
@@ -77,7 +81,7 @@ class TileConvNet(BaseFeaturesExtractor):
     def patches(self, observations: Tensor) -> Tensor:
         """The first convolution's output, with a row for each 2x2 patch."""
         grids = torch.cat((observations[:, : self.rest[0]], observations[:, self.rest[1] :]), dim=1)
-        grids = grids.unflatten(1, (-1, self.side, self.side)).to(_compute_type(observations))
+        grids = _as_floats(grids.unflatten(1, (-1, self.side, self.side)))
         maps = self.first(grids * self.scale).relu_().view(-1, 32, self.blocks, 2, self.blocks, 2)
         patches: Tensor = maps.permute(0, 2, 4, 3, 5, 1).reshape(-1, self.second.in_features)
         return patches
@@ -110,7 +114,7 @@ class PixelNet(BaseFeaturesExtractor):
         blocks = side // 4
         folded = _rearranged(observations, (stack, blocks, 4, blocks), (0, 2, 4, 1, 3))
         folded = folded.reshape(-1, blocks, blocks, 16 * stack).permute(0, 3, 1, 2)
-        centred = folded.to(_compute_type(observations)) - 128
+        centred = _as_floats(folded) - 128
         maps = nn.functional.conv2d(centred, self.first.weight / 128, self.first.bias).relu_()
         maps = self.second(maps).relu_()
         features: Tensor = self.layers(maps.permute(0, 2, 3, 1).flatten(1))
@@ -137,12 +141,12 @@ class FoveatedNet(BaseFeaturesExtractor):
 
     def forward(self, observations: Tensor) -> Tensor:
         stack, side, _ = self._observation_space.shape or ()
-        blocks, kind = side // 8, _compute_type(observations)
+        blocks = side // 8
         patches = _rearranged(observations, (stack, blocks, 2, 4, blocks, 2), (0, 2, 5, 3, 6, 1, 4))
-        pixels = patches.reshape(-1, 16 * stack).to(kind)
+        pixels = _as_floats(patches.reshape(-1, 16 * stack))
         maps = nn.functional.linear(pixels, self.first.weight / 64, self.first.bias).relu_()
         maps = self.second(maps.view(-1, self.second.in_features)).relu_()
-        numbers = observations[:, :, -1, ::4].flatten(1).to(kind) / 32 - 4
+        numbers = _as_floats(observations[:, :, -1, ::4].flatten(1)) / 32 - 4
         features: Tensor = self.layers(torch.cat((maps.view(-1, 48 * blocks**2), numbers), dim=1))
         return features
 
@@ -167,7 +171,7 @@ class TileReader(nn.Module):
     def _maps(self, planes: Tensor) -> Tensor:
         """Features for 13x14 cells. Each lies between two patches, and so sees to both sides."""
         patches = _rearranged(planes, (planes.shape[1], 13, 4, 15), (0, 2, 4, 1, 3))
-        pixels = patches.reshape(-1, self.first.in_features).to(_compute_type(planes))
+        pixels = _as_floats(patches.reshape(-1, self.first.in_features))
         maps = nn.functional.linear(pixels, self.first.weight / 96, self.first.bias).relu_()
         maps = self.second(maps).relu_().view(-1, 13, 15, 24).permute(0, 3, 1, 2)
         filters = self.third.weight.view(48, 3, 2, 24).permute(0, 3, 1, 2)

@@ -9,6 +9,7 @@ from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.preprocessing import preprocess_obs
 from torch import Tensor, nn
 
+from mariorl import machine
 from mariorl.config.settings import Settings
 from mariorl.envs import observations
 from mariorl.envs.choices import action_space
@@ -124,6 +125,7 @@ def training_arguments(settings: Settings, custom: Custom) -> dict[str, Any]:
 
 def build(settings: Settings, custom: Custom = BUILT_IN) -> Policy:
     """An untrained policy."""
+    machine.keep_freed_memory()
     actions = action_space(settings)
     return Policy(
         observations.space(settings), actions, lambda _: 0.0, **training_arguments(settings, custom)

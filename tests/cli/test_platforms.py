@@ -2,6 +2,8 @@
 
 import locale
 import os
+import platform
+import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -38,3 +40,18 @@ def test_threads_open_roms_under_utf8_and_leave_the_locale_as_it_was(monkeypatch
         patch.setattr(sys, "platform", platform)
         seen = set(threads.map(open_rom, range(20)))
     assert (seen, history[-1]) == ({inside}, "China.936")
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc is told")
+def test_freed_activations_are_used_again_without_page_faults():
+    script = """
+import resource
+from mariorl import machine
+machine.keep_freed_memory()
+for _ in range(2):
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+    layers = [b"x" * 20_000_000 for _ in range(8)]
+    del layers
+print(resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before)
+"""
+    assert int(subprocess.check_output([sys.executable, "-c", script])) < 50

@@ -39,3 +39,13 @@ def test_gradients(network, tiles):
 
     for ours, plain in zip(gradients(tiles), gradients(tiles.float()), strict=True):
         assert (ours - plain).norm() < plain.norm() / 10_000
+
+
+def test_in_bfloat16_it_learns_about_the_same(network, tiles):
+    def gradient():
+        log_probs, values = network.heads(tiles)
+        each = torch.autograd.grad((log_probs[:, :1] * values).mean(), network.parameters())
+        return torch.cat([part.flatten() for part in each])
+
+    exact, network.uses_bfloat16 = gradient(), True
+    assert 0 < (gradient() - exact).norm() < exact.norm() / 4
