@@ -31,7 +31,7 @@ _OTHER_NAMES = {
     "action_repeat": "frame_skip", "frameskip": "frame_skip", "noop_max": "idle_frames",
     "repeat_action_probability": "sticky", "sticky_actions": "sticky", "env_id": "stage",
 }  # fmt: skip
-_GAMES_PER_THREAD, _MOST_SCALE = 32, 4
+_GAMES_PER_THREAD, _MOST_SCALE = 32, 2
 # PPO straight from pixels learns best with smaller steps than from tiles.
 _FROM_PIXELS = {"learning_rate": 1e-3, "batch_size": 256, "n_epochs": 2}
 # A student of finished teachers plays every step, and many games keep its minibatches varied.
@@ -171,8 +171,8 @@ def resolve(values: Values) -> Settings:
     """Settings from the given values, with defaults that suit them and the hardware."""
     asked, usual = checked(Choices, values), Choices()
     is_fast, is_frozen, threads = asked.engine == "fast", asked.frozen_teachers, machine.threads()
-    # Each thread keeps its games, and an update its number of minibatches, so that more threads
-    # bring more steps to each update and never make one take longer.
+    # Many threads need more games to share. Past that, or with larger minibatches, a run needs
+    # more steps than it gains.
     scale = min(max(threads * _GAMES_PER_THREAD // usual.n_envs, 1), _MOST_SCALE) if is_fast else 1
     defaults: dict[str, Any] = {
         "actions": stages.default_actions(asked.levels),
@@ -210,7 +210,7 @@ def resolve(values: Values) -> Settings:
     if not is_fast:
         defaults |= _ON_NESPY
     rollout = asked.n_steps * (asked.n_envs if "n_envs" in values else defaults["n_envs"])
-    largest = min(rollout, scale * defaults.get("batch_size", usual.batch_size))
+    largest = min(rollout, defaults.get("batch_size", usual.batch_size))
     defaults["batch_size"] = next(n for n in range(largest, 0, -1) if rollout % n == 0)
     return in_effect(checked(Settings, defaults | dict(values) | {"stage": asked.stage}), values)
 

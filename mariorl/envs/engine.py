@@ -69,7 +69,7 @@ class Engine:
             numba.set_num_threads(min(machine.threads(), numba.config.NUMBA_NUM_THREADS))
         self._canvases = observations.canvases_for(settings, self._threads)
         self._rules, self._waypoints = rules_of(settings, varied), waypoints
-        self.finisher = observations.Finisher(settings, games)
+        self.finisher = observations.Finisher(settings, games, self._threads)
         self.slots: Any = records(self.layout, games)
         """The live records of the games."""
         self.kernel_seconds = 0.0

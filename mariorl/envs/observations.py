@@ -93,7 +93,8 @@ def _shrink(screens: Array, games: Array, sums: Array, out: Array) -> None:
 class Finisher:
     """Makes the frames of some games out of what their consoles have drawn."""
 
-    def __init__(self, settings: GameSettings, games: int) -> None:
+    def __init__(self, settings: GameSettings, games: int, threads: int = 1) -> None:
+        self._threads = threads
         # A teacher's game is of tiles, and draws its student's frames too.
         self._screen = None if settings.obs == "rgb" else settings.screen
         lines = len(sampled(settings)[0]) if self._screen in ("whole", "planes") else 0
@@ -106,9 +107,9 @@ class Finisher:
         if self._screen == "whole":
             _shrink(self.screens, games, np.empty(SCREEN_WIDTH, np.int32), out)
         elif self._screen == "planes":
-            held, room = buttons.astype(np.int64), np.zeros(planes.ROOM, np.uint8)
-            shaped = out.reshape(-1, *planes.SHAPE)
-            planes.fill(self.screens, games, held, ages.copy(), self.memories, room, shaped)
+            rooms = np.zeros((self._threads, *planes.ROOM), np.uint8)
+            given = self.screens, games, buttons.astype(np.int64), ages.copy(), self.memories
+            planes.fill(len(rooms), *given, rooms, out.reshape(-1, *planes.SHAPE))
         elif self._screen in ("contrast", "cropped"):
             out[games, -1] = _BUTTON_ROWS[buttons[games]]
 

@@ -19,8 +19,9 @@ from mariorl.game.foveation import (
     find_mario,
     find_scroll,
 )
-from mariorl.nes.jit import inline, kernel
+from mariorl.nes.jit import inline
 from mariorl.nes.state import SCREEN_WIDTH, Array
+from mariorl.nes.threads import parallel_kernel
 
 NAMES = ("red", "green", "blue", "no backdrop", "edge", "Mario", "moved", "moved before")
 ROWS, COLUMNS, BEHIND = 52, 60, 80  # the last is in pixels, from the middle of Mario
@@ -150,11 +151,14 @@ def _fill(screen: Array, buttons: int, age: int, memory: Memory, room: Array, ou
     _write(numbers, len(history), others)
 
 
-@kernel
+@parallel_kernel
 def fill(
-    screens: Array, games: Array, buttons: Array, ages: Array, memories: Array, room: Array,
-    out: Array,
+    task: int, screens: Array, games: Array, buttons: Array, ages: Array, memories: Array,
+    rooms: Array, out: Array,
 ) -> None:  # fmt: skip
-    """Make some games' planes from the `shades` of `LINES`, once a step. `room` starts as zeros."""
-    for game in games:
-        _fill(screens[game], buttons[game], ages[game], memories[game], room, out[game])
+    """Make some games' planes from the `shades` of `LINES`, once a step.
+
+    `rooms` starts as zeros, with one for each task.
+    """
+    for game in games[task :: len(rooms)]:
+        _fill(screens[game], buttons[game], ages[game], memories[game], rooms[task], out[game])

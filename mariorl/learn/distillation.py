@@ -4,8 +4,6 @@ The student also plays rollouts itself, and is then told what the teacher would 
 DAgger (Ross and others, 2011): it learns what to do after its own mistakes.
 """
 
-from collections.abc import Callable, Iterable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,44 +11,16 @@ import torch
 from torch import Tensor
 
 from mariorl.learn import losses
+from mariorl.learn.labels import Teacher
 from mariorl.learn.learner import KeepGoing, Learner
 from mariorl.learn.optimizer import check_finite
 from mariorl.learn.rollouts import Rollouts
+from mariorl.learn.transfers import send
 from mariorl.nes.state import Array
-from mariorl.networks import sparse
 from mariorl.networks.policy import Policy, twins
 
 _PIECE = 512  # rows at a time on a CPU; more would need fresh pages of memory for each layer
 _PIECE_BYTES = 5_000_000  # the same for pictures, whose size differs
-
-type Teacher = Callable[[Tensor, Array], tuple[Array, Array]]
-"""From tiles and their levels' indices to the log-probability of each action, and the value."""
-
-
-def in_pieces(teacher: Policy, seen: Tensor) -> tuple[Array, Array]:
-    """A policy's labels for a whole rollout, whose layers would not fit in memory at once."""
-    log_probs, values = zip(*map(teacher.infer, seen.to(teacher.device).split(_PIECE)), strict=True)
-    return np.concatenate(log_probs), np.concatenate(values)
-
-
-def _in_turn(policies: list[Policy], seen: Tensor, levels: Array) -> tuple[Array, Array]:
-    rows = [np.flatnonzero(levels == level) for level in np.unique(levels)]
-    labels = [in_pieces(policies[levels[own[0]]], seen[own]) for own in rows]
-    log_probs, values = map(np.concatenate, zip(*labels, strict=True))
-    back = np.concatenate(rows).argsort()
-    return log_probs[back], values[back]
-
-
-def frozen_teachers(policies: Iterable[Policy]) -> Teacher:
-    """A teacher that asks each level's own policy. They all have the student's actions."""
-    first, *others = policies = list(policies)
-    if all(other is first for other in others):
-        return lambda seen, _: in_pieces(first, seen)
-    if not isinstance(first.features_extractor, sparse.SparseTileNet):
-        return partial(_in_turn, policies)
-    weights = zip(*map(sparse.weight_arrays, policies), strict=True)
-    together = sparse.TilePolicies([np.stack(each) for each in weights])
-    return lambda seen, levels: together.infer(seen.numpy(), np.ascontiguousarray(levels))
 
 
 class Distiller(Learner):
@@ -81,10 +51,11 @@ class Distiller(Learner):
         return log_probs, values
 
     def update(self, rollouts: Rollouts, keep_going: KeepGoing) -> dict[str, float]:
-        divergences, size = [], self.settings.batch_size
+        divergences: list[Tensor] = []
+        size = self.settings.batch_size
         whole = slice(0, rollouts.actions.size)
         seen, levels = rollouts.labelled(whole)
-        labels = *self._teacher(seen, levels), seen.numpy()
+        labels = *(send(each, self.device) for each in self._teacher(seen, levels)), seen
         if not len(usable := np.flatnonzero(~rollouts.lacks_past(whole))):
             return {}
         # Minibatches have one size, so a few rows are left out or are used twice.
@@ -95,15 +66,16 @@ class Distiller(Learner):
         self._set_rates()
         self.policy.set_training_mode(True)
         for rows in np.concatenate(orders):
-            chosen = (torch.from_numpy(label[rows]).to(self.device) for label in labels)
-            divergences.append(self._descend(rollouts.stacks(rows), *chosen))
+            there = send(rows, self.device)
+            chosen = (label.index_select(0, there) for label in labels)
+            divergences += self._graphs.call(self._descend, rollouts.stacks(rows), *chosen)
             if not keep_going():
                 break
         check_finite(mean := torch.stack(divergences).mean().item())
         self.average.follow()
         return {"student_kl": mean}
 
-    def _descend(self, *minibatch: Tensor) -> Tensor:
+    def _descend(self, *minibatch: Tensor) -> tuple[Tensor]:
         """One step on frames and their labels; returns the KL divergence before it."""
         size, divergences = len(minibatch[0]), []
         rows = min(_PIECE, _PIECE_BYTES // minibatch[0][0].numel())
@@ -113,4 +85,4 @@ class Distiller(Learner):
             (loss * (len(frames) / size)).backward()
             divergences.append(kl * (len(frames) / size))
         self.optimizer.step()
-        return torch.stack(divergences).sum()
+        return (torch.stack(divergences).sum(),)

@@ -11,6 +11,7 @@ from mariorl.config.settings import Settings
 from mariorl.curriculum.practice import Practice
 from mariorl.envs.observations import tile_count
 from mariorl.learn.losses import Demonstrations
+from mariorl.learn.transfers import send
 
 _STUCK = 0.5  # the rate of failure at which the loss begins
 _BATCH = 64
@@ -33,4 +34,4 @@ class Imitation:
             return None
         rows = random.choice(len(need), _BATCH, p=need / need.sum())
         arrays = self._seen[rows], self._actions[rows], np.float32(self._weight * need.sum())
-        return Demonstrations(*(torch.as_tensor(array, device=self._device) for array in arrays))
+        return Demonstrations(*(send(array, self._device) for array in arrays))

@@ -19,6 +19,7 @@ from mariorl.learn.schedule import Schedule
 from mariorl.nes.state import Array
 from mariorl.networks import policy, stock
 from mariorl.networks.custom import Custom
+from mariorl.networks.graphs import Graphs
 from mariorl.networks.policy import Policy, Tensors
 from mariorl.networks.sparse import SparseTileNet
 
@@ -50,6 +51,9 @@ class Learner(BaseAlgorithm):
         is_plain = has_kernels and (device.type, settings.precision) == ("cpu", "auto")
         precision = "float32" if is_plain else settings.precision
         self.policy.uses_bfloat16 = hardware.uses_bfloat16(precision, device)
+        # A user's network or callback may need its Python to run at every step.
+        has_graphs = device.type == "cuda" and not (custom.network or custom.callbacks)
+        self.policy.graphs, self._graphs = Graphs(has_graphs), Graphs(has_graphs)
         self.optimizer = optimizer.build(self.policy, settings, settings.learning_rate)
         self.policy.optimizer = self.optimizer  # type: ignore[assignment]
         self.average = WeightAverage(self.policy, settings)

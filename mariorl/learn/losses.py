@@ -15,10 +15,6 @@ PPO_STATISTICS = (
     "loss", "policy_gradient_loss", "value_loss", "entropy_loss", "approx_kl", "clip_fraction",
 )  # fmt: skip
 _VALUE_WEIGHT = 0.002  # a student's value is only shown; it must not crowd out the actions
-# The weight of each tile's squared error. Blocks are many, and would crowd out what moves.
-_TILE_WEIGHTS = torch.full((tiles.RICH_SIZE,), 0.2)
-_TILE_WEIGHTS[: tiles.ROWS * tiles.COLUMNS] = 0.05
-_TILE_WEIGHTS[tiles.FOOTING_BELOW : tiles.DANGER_BEHIND] = 0.05
 
 
 class Minibatch(NamedTuple):
@@ -42,10 +38,10 @@ class Demonstrations(NamedTuple):
 
 
 class Coefficients(NamedTuple):
-    """The numbers in PPO's loss."""
+    """The numbers in PPO's loss. A CUDA graph needs those that anneal as tensors."""
 
-    clip_range: float
-    ent_coef: float
+    clip_range: float | Tensor
+    ent_coef: float | Tensor
     vf_coef: float
     normalize_advantage: bool
 
@@ -106,4 +102,7 @@ def _tile_error(estimate: Tensor, truth: Tensor) -> Tensor:
     """Plain tiles are the first part of rich ones."""
     count = truth.shape[1]
     squares = (estimate[:, :count] - truth / tiles.ONE).square().mean(0)
-    return squares @ _TILE_WEIGHTS[:count].to(truth.device)
+    weights = squares.new_full((tiles.RICH_SIZE,), 0.2)
+    weights[: tiles.ROWS * tiles.COLUMNS].fill_(0.05)  # blocks would crowd out what moves
+    weights[tiles.FOOTING_BELOW : tiles.DANGER_BEHIND].fill_(0.05)
+    return squares @ weights[:count]

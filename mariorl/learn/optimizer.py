@@ -5,6 +5,7 @@ It is no subclass of torch's `Optimizer`, whose first use imports the whole of t
 
 import math
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import torch
@@ -12,6 +13,7 @@ from torch import Tensor, nn
 
 from mariorl.config.settings import Settings
 from mariorl.errors import RunError
+from mariorl.networks.graphs import side_by_side
 from mariorl.networks.policy import Policy
 
 # The odd quintics that bring singular values from 0.006 to 1 closest to 1, one after another, found
@@ -68,6 +70,8 @@ class Optimizer:
                 state |= {"exp_avg_sq": torch.zeros_like(weight), "step": weight.new_zeros(())}
         for group in groups:
             group["initial_lr"] = group["lr"]
+            if self.weights[0].is_cuda:  # a CUDA graph would keep a plain number for ever
+                group["live_lr"] = self.weights[0].new_tensor(group["lr"])
 
     def tensors(self) -> dict[str, Tensor]:
         """The live state."""
@@ -78,6 +82,8 @@ class Optimizer:
         """Set each group's learning rate to a share of its first one."""
         for group in self.param_groups:
             group["lr"] = group["initial_lr"] * factor
+            if "live_lr" in group:
+                group["live_lr"].fill_(group["lr"])
 
     def step(self, max_grad_norm: float | None = None) -> None:
         """Take one step down the weights' gradients, which are first clipped to a norm."""
@@ -88,22 +94,25 @@ class Optimizer:
                 foreach = self.weights[0].is_cpu or None  # on a GPU torch chooses; MPS has none
                 torch.nn.utils.clip_grad_norm_(self.weights, max_grad_norm, foreach=foreach)
             for group in self.param_groups:
-                for weight in self._orthogonal.intersection(group["params"]):
-                    self._muon(weight, group["lr"])
-                self._adam([w for w in group["params"] if w not in self._orthogonal], group["lr"])
+                rate, own = group.get("live_lr", group["lr"]), group["params"]
+                side_by_side([partial(self._muon, w, rate) for w in own if w in self._orthogonal])
+                self._adam([w for w in own if w not in self._orthogonal], rate)
         for weight in self.weights:
             weight.grad = None
 
-    def _muon(self, weight: Tensor, rate: float) -> None:
+    def _muon(self, weight: Tensor, rate: float | Tensor) -> None:
         assert weight.grad is not None
         momentum = self._state[weight]["exp_avg"].lerp_(weight.grad, 1 - _MOMENTUM)
         nesterov = _as_stored(weight.grad.lerp_(momentum, _MOMENTUM))
         if self._decay:
             weight.mul_(1 - rate * self._decay)
         size = _ADAM_SIZE * max(nesterov.shape) ** 0.5
-        _as_stored(weight).add_(orthogonalised(nesterov), alpha=-rate * size)
+        if isinstance(rate, Tensor):
+            _as_stored(weight).addcmul_(orthogonalised(nesterov), rate, value=-size)
+        else:
+            _as_stored(weight).add_(orthogonalised(nesterov), alpha=-rate * size)
 
-    def _adam(self, weights: list[Tensor], rate: float) -> None:
+    def _adam(self, weights: list[Tensor], rate: Any) -> None:
         means, squares, steps = (
             [self._state[weight][key] for weight in weights]
             for key in ("exp_avg", "exp_avg_sq", "step")

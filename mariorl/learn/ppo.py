@@ -2,10 +2,12 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from stable_baselines3 import PPO
 from stable_baselines3.common.utils import FloatSchedule
 from stable_baselines3.common.vec_env import VecEnv
+from torch import Tensor
 
 from mariorl.config.settings import Settings
 from mariorl.errors import InputError
@@ -14,6 +16,7 @@ from mariorl.learn.imitation import Imitation
 from mariorl.learn.learner import KeepGoing, Learner
 from mariorl.learn.optimizer import check_finite
 from mariorl.learn.rollouts import Rollouts
+from mariorl.learn.transfers import send
 from mariorl.nes.state import Array
 from mariorl.networks.policy import Policy
 
@@ -46,7 +49,19 @@ class FastPPO(Learner, PPO):
             raise InputError("a callback cannot set n_steps or clip_range_vf here: leave them be")
         clip_range = FloatSchedule(self.clip_range)(self._current_progress_remaining)
         ent_coef = self.ent_coef * (self._left if self.ent_coef == self.settings.ent_coef else 1)
-        return losses.Coefficients(clip_range, ent_coef, self.vf_coef, self.normalize_advantage)
+        weights = losses.Coefficients(clip_range, ent_coef, self.vf_coef, self.normalize_advantage)
+        if not self._graphs.is_on:
+            return weights
+        return losses.Coefficients(*send(np.float32(weights[:2]), self.device), *weights[2:])
+
+    def _descend(self, *parts: Any) -> tuple[Tensor]:
+        """One step, from `Coefficients`, a `Minibatch` and any `Demonstrations`, end to end."""
+        weights, batch = losses.Coefficients(*parts[:4]), losses.Minibatch(*parts[4:10])
+        shown = losses.Demonstrations(*parts[10:]) if parts[10:] else None
+        loss, statistics = losses.ppo_loss(self.policy, batch, weights, shown)
+        loss.backward()
+        self.optimizer.step(self.max_grad_norm)
+        return (statistics,)
 
     def act(self, rollouts: Rollouts, rows: slice) -> tuple[Array, Array]:
         return self.policy.infer(rollouts.seen(rows))
@@ -61,9 +76,7 @@ class FastPPO(Learner, PPO):
         share = self.settings.sample_share
         for batch in rollouts.minibatches(self.random, self.batch_size, self.n_epochs, share):
             shown = self.imitation.draw(self.random) if self.imitation else None
-            loss, statistics = losses.ppo_loss(self.policy, batch, weights, shown)
-            loss.backward()
-            self.optimizer.step(self.max_grad_norm)
+            (statistics,) = self._graphs.call(self._descend, *weights, *batch, *shown or ())
             measured.append(statistics)
             if not keep_going() or (self.target_kl and statistics[_KL] > 1.5 * self.target_kl):
                 break

@@ -13,6 +13,7 @@ from mariorl.envs.observations import STACK
 from mariorl.envs.stacking import FrameRing
 from mariorl.game.outcomes import UNFINISHED
 from mariorl.learn.losses import Minibatch
+from mariorl.learn.transfers import Mirror, send
 from mariorl.nes.jit import records
 from mariorl.nes.state import Array
 
@@ -36,10 +37,12 @@ class Rollouts:
         if has_frames:
             has_teacher = settings.teacher or settings.frozen_teachers
             shape, kind = (observations.tile_count(settings) * has_teacher,), np.dtype(np.int16)
-        self.observations = np.zeros((n_steps + 1, n_envs, *shape), kind)
+        self._observations = Mirror(np.zeros((n_steps + 1, n_envs, *shape), kind), device)
+        self.observations = self._observations.array
         self._ring = FrameRing(
             settings if has_frames else settings.as_tiles(), n_steps + STACK, n_envs
         )
+        self._frames = Mirror(self._ring.frames, device)
         self._steps = records(kernels.Step, (n_steps + 1) * n_envs).reshape(-1, n_envs)
         self.steps = self._steps[1:]
         """What each action came to, as `kernels.Step` records."""
@@ -54,12 +57,13 @@ class Rollouts:
     def reset(self) -> None:
         """Start the next rollout from the last observations of this one."""
         self._first += len(self.steps)
-        self.observations[0], self._steps[0] = self.observations[-1], self._steps[-1]
+        self._observations.at(0)[:], self._steps[0] = self.observations[-1], self._steps[-1]
 
     def buffers(self, time: int, draws: bool) -> Buffers:
         """Where the engine puts the observations at a time, and the step that led to them."""
-        frames = self._ring.at(self._first + time) if draws else self._no_frames
-        return Buffers(self._steps[time], self.observations[time], frames, self.rams)
+        place = (self._first + time) % self._ring.times
+        frames = self._frames.at(place) if draws else self._no_frames
+        return Buffers(self._steps[time], self._observations.at(time), frames, self.rams)
 
     def rows_at(self, time: int) -> slice:
         """The rows of all games at one time."""
@@ -67,12 +71,11 @@ class Rollouts:
 
     def seen(self, rows: Array | slice) -> Tensor:
         """The observations that PPO's policy sees in some rows."""
-        return self.stacks(rows) if self._sees_frames else self._gather(self.observations, rows)
+        return self.stacks(rows) if self._sees_frames else self._observations.rows(rows)
 
     def labelled(self, rows: Array | slice) -> tuple[Tensor, Array]:
-        """What a teacher needs of some rows: their tiles, on the CPU, and their levels' indices."""
-        seen = self.observations.reshape(-1, self.observations.shape[2])[rows]
-        return torch.from_numpy(seen), self._steps.reshape(-1)["seen_level"][rows]
+        """What a teacher needs of some rows: their tiles, and their levels' indices."""
+        return self._observations.rows(rows), self._steps.reshape(-1)["seen_level"][rows]
 
     def lacks_past(self, rows: Array | slice) -> Array:
         """Which of some rows are so soon after a snapshot that their stack cannot show motion."""
@@ -84,13 +87,8 @@ class Rollouts:
         """The stacked frames of some rows, with zeros before an episode's start."""
         numbers = np.arange(rows.start, rows.stop) if isinstance(rows, slice) else rows
         times, games = np.divmod(numbers, self._games)
-        stacks = self._ring.stacks(self._first + times, games, self._steps["age"][times, games])
-        return torch.from_numpy(stacks).to(self._device)
-
-    def _gather(self, array: Array, rows: Array | slice) -> Tensor:
-        flat = array.reshape(-1, *array.shape[2:])
-        chosen = flat[rows] if isinstance(rows, slice) else flat.take(rows, axis=0)
-        return torch.from_numpy(chosen).to(self._device)
+        places = self._ring.rows(self._first + times, games, self._steps["age"][times, games])
+        return self._frames.rows(places).view(len(games), *self._ring.shape)
 
     def true_start_endings(self) -> Array:
         """The steps that ended an episode which was not practice, oldest first."""
@@ -132,6 +130,6 @@ class Rollouts:
             else:
                 order, weights = random.permutation(self.actions.size), np.ones(self.actions.size)
             for part in np.array_split(np.arange(len(order)), max(round(len(order) / size), 1)):
-                rows, shares = order[part], torch.from_numpy(np.float32(weights[part]))
-                gathered = [self._gather(column, rows) for column in columns]
-                yield Minibatch(self.seen(rows), *[*gathered, shares.to(self._device)])
+                rows = order[part]
+                chosen = *(column.take(rows) for column in columns), np.float32(weights[part])
+                yield Minibatch(self.seen(rows), *(send(each, self._device) for each in chosen))

@@ -5,7 +5,8 @@ from typing import Any
 from stable_baselines3.common.vec_env import VecEnv
 
 from mariorl.config.settings import Settings
-from mariorl.learn.distillation import Distiller, in_pieces
+from mariorl.learn.distillation import Distiller
+from mariorl.learn.labels import in_pieces
 from mariorl.learn.learner import KeepGoing
 from mariorl.learn.ppo import FastPPO
 from mariorl.learn.rollouts import Rollouts

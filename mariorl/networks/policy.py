@@ -18,6 +18,7 @@ from mariorl.nes.state import Array
 from mariorl.networks import extractors
 from mariorl.networks.convolution import SparseConvNet
 from mariorl.networks.custom import BUILT_IN, Custom
+from mariorl.networks.graphs import Graphs, padded
 from mariorl.networks.sparse import SparseTileNet
 
 type Tensors = dict[str, Tensor]
@@ -38,6 +39,9 @@ class Policy(ActorCriticPolicy):
 
     temperature = 1.0
     """What the logits are divided by. Below 1, the policy is more decisive."""
+
+    graphs = Graphs()
+    """Those of `infer`."""
 
     def heads(self, obs: Tensor, exact: bool = False) -> tuple[Tensor, Tensor]:
         """The log-probability of each action, and the value."""
@@ -66,8 +70,9 @@ class Policy(ActorCriticPolicy):
             return extractor.infer(obs.contiguous().numpy(), self)
         self.set_training_mode(False)
         with torch.inference_mode():
-            log_probs, values = self.heads(obs, exact)
-        return log_probs.cpu().numpy(), values[:, 0].cpu().numpy()
+            seen = padded(obs) if self.graphs.is_on else obs
+            log_probs, values = self.graphs.call(self.heads, seen, exact)
+        return log_probs[: len(obs)].cpu().numpy(), values[: len(obs), 0].cpu().numpy()
 
 
 def weights(network: nn.Module) -> Tensors:

@@ -19,8 +19,9 @@ from mariorl.envs.fast import FastVecEnv
 from mariorl.game.level import Level
 from mariorl.learn import hardware, recent
 from mariorl.learn.collection import Collector, NesPyCollector
-from mariorl.learn.distillation import Distiller, frozen_teachers
+from mariorl.learn.distillation import Distiller
 from mariorl.learn.imitation import Imitation
+from mariorl.learn.labels import frozen_teachers
 from mariorl.learn.learner import Learner
 from mariorl.learn.ppo import FastPPO
 from mariorl.learn.rollouts import Rollouts
@@ -66,7 +67,7 @@ class Parts:
         torch.manual_seed(network_seed)  # SB3's own `seed` would also replace that of the games
         shared = self.env, settings, self.schedule, random, custom
         if teachers:
-            student = Distiller(frozen_teachers(teachers.values()), *shared)
+            student = Distiller(frozen_teachers(teachers.values(), device), *shared)
             student.start_as(next(iter(teachers.values())))
             self.learner: Learner = student
         else:

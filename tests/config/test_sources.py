@@ -99,7 +99,7 @@ def test_defaults_follow_the_engine_and_the_hardware(monkeypatch):
     assert sources.resolve({"n_envs": 7, "n_steps": 200}).batch_size == 700
     monkeypatch.setattr(machine, "threads", lambda: 16)
     large = sources.resolve({})
-    assert (large.n_envs, large.batch_size) == (4 * plain.n_envs, 4 * plain.batch_size)
+    assert (large.n_envs, large.batch_size) == (2 * plain.n_envs, plain.batch_size)
     assert sources.resolve({"n_envs": 1024}).batch_size == large.batch_size
 
 

@@ -86,7 +86,7 @@ def plugged_in():
         mock.patch("torch.autocast", _as_cpu(torch.autocast)),
         mock.patch("torch.is_autocast_enabled", _as_cpu(torch.is_autocast_enabled)),
     ):
-        for operator in (aten.empty.memory_format, aten.empty_strided.default):
+        for operator in (aten.empty.memory_format, aten.empty_strided.default, aten.arange.default):
             library.impl(operator, partial(_run, operator))
         library.impl("_copy_from", _copy_from)
         yield DEVICE

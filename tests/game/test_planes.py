@@ -67,3 +67,13 @@ def test_the_pixel_generalist_reads_the_tiles_from_the_screen(stage):
         read = student.policy.features_extractor.reader(torch.as_tensor(seen)).numpy()
     for part in (np.s_[:144], np.s_[288:432], np.s_[tiles.GRID_SIZE : tiles.GRID_SIZE + 3]):
         assert np.corrcoef(read[:, part].ravel(), real[:, part].ravel())[0, 1] > 0.6
+
+
+def test_threads_make_the_planes_that_one_does():
+    made, games = np.zeros((2, 7, *planes.SHAPE), np.uint8), np.array([0, 1, 3, 4, 6])
+    for threads, out in zip((1, 3), made, strict=True):
+        finisher = Finisher(sources.game({"screen": "planes"}), 7, threads)
+        finisher.screens[:] = [screen_with(game, 120 + 9 * game) for game in range(7)]
+        finisher.finish(games, np.zeros(7, int), np.zeros(7, int), out)
+    assert np.array_equal(*made)
+    assert np.array_equal(np.flatnonzero(made[1].any(axis=(1, 2, 3))), games)
