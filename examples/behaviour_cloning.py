@@ -29,7 +29,8 @@ def main(folder: str = "dataset", updates: int = 3000, episodes: int = 50) -> di
         logits = network(torch.from_numpy(observation) / 256)
         return int(torch.distributions.Categorical(logits=2 * logits).sample())
 
-    return mariorl.evaluate(act, obs="tiles", stage="1-1", episodes=episodes)
+    game = {"obs": "tiles", "rich_tiles": True, "actions": "complex"}  # as the agent's was
+    return mariorl.evaluate(act, stage="1-1", episodes=episodes, **game)
 
 
 if __name__ == "__main__":

@@ -82,6 +82,11 @@ def bundled(stage, obs=None):
     return bundle.best(level(stage), obs)
 
 
+def plain(stage):
+    """A good agent of 1-1 or 1-3 with the default tiles and network, as release 0.3 bundled it."""
+    return folder.find(DATA / "plain" / f"{stage}_tiles")
+
+
 def chances(policy, seen):
     """Each action's probability."""
     return PolicyPlayer(policy).act(seen, None, None)[0]

@@ -80,7 +80,7 @@ def test_every_stage_has_its_bundled_agents_and_a_row_in_the_manual():
 
 
 def test_the_bundled_agents_share_one_recipe():
-    own = {"stage", "actions", "steps"}  # a campaign may give a stage that lags a larger budget
+    own = {"stage", "steps", "eval_every", "device"}  # a hard stage may have a larger budget
     recipes = [folder.find(path).settings() for path in bundle.HOME.glob("?-?_tiles")]
     assert len({settings.model_dump_json(exclude=own) for settings in recipes}) == 1
 

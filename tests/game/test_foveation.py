@@ -29,7 +29,7 @@ def test_the_picture_alone_shows_where_mario_is_and_how_far_the_screen_scrolls(s
     agent = mariorl.load(pretrained=True, stage=stage, obs="tiles")
     common = {"stage": stage, "seed": 0, "actions": agent.settings.actions}
     tiles, pixels = (
-        mariorl.make_vec_env(1, obs="tiles", **common),
+        mariorl.make_vec_env(1, obs="tiles", rich_tiles=True, **common),
         mariorl.make_vec_env(1, screen="foveated", **common),
     )
     seen, _ = tiles.reset(), pixels.reset()

@@ -19,7 +19,7 @@ from mariorl.report import curves, findings, history, methods, published
 from mariorl.report.published import Published
 from mariorl.runs import checkpoints, folder, tables
 from mariorl.runs.lineage import Lineage
-from tests.support import QUICK, bundled, copy, level, results, settings, stored, tape
+from tests.support import QUICK, bundled, copy, level, plain, results, settings, stored, tape
 
 
 @pytest.fixture(autouse=True)
@@ -242,7 +242,7 @@ def test_a_student_that_lags_its_teacher_is_told_so_at_the_end_and_in_the_report
     flags = ["--preset", "smoke", "--stage", "1-3", "--steps", 128, "--set", "average_rate=1e-6"]
     assert "not caught up" not in cli("train", *flags, "--run", "a").out
     for name in ("best", "latest"):
-        own, good = stored("a", name), stored(bundled("1-3", "tiles").path).parts()["policy"]
+        own, good = stored("a", name), stored(plain("1-3").path).parts()["policy"]
         checkpoints.save(own.path, own.state, own.parts() | {"teacher": good})
     said = r"The pixel agent clears 0%, and its teacher [1-9]\d+%: the student has not caught up"
     assert re.search(said, cli("train", "--run", "a", "--resume", "--steps", 256).out)

@@ -32,11 +32,11 @@ def test_a_run_from_bundled_weights_is_not_called_plain_ppo(cli):
     small = {"n_envs": 4, "steps": 128, "eval_episodes": 1, "target": "off"}
     mariorl.train(run="a", preset="plain", obs="tiles", stage="1-3", init="pretrained", **small)
     parent = mariorl.load(pretrained=True, stage="1-3", obs="tiles").step
-    said = paragraph("a")
+    said, total = paragraph("a"), mariorl.load(generalist=True).step + parent + 128
     assert "This is not plain PPO" in said
     assert f"the bundled 1-3_tiles, trained for {parent:,} steps on 1-3, with a route" in said
-    assert f"it had {parent + 128:,} steps in all" in said
-    assert f"{parent + 128:,} steps in all" in cli("eval", "a", "--episodes", 1).out
+    assert f"it had {total:,} steps in all" in said
+    assert f"{total:,} steps in all" in cli("eval", "a", "--episodes", 1).out
 
 
 def test_a_stage_is_unseen_only_if_no_generation_saw_it_even_through_an_export(cli, run):
@@ -56,16 +56,17 @@ def test_teachers_are_ancestors_and_each_counts_once():
     mariorl.train(run="b", stage="1-3", init="a", **small)
     ancestors = folder.find("b").lineage().ancestors
     assert [(each.name, each.role) for each in ancestors] == [
-        ("a", "init"), ("1-3_tiles", "teacher"), ("2-4_tiles", "teacher"),
+        ("a", "init"), ("1-3_tiles", "teacher"), ("generated_tiles", "init"),
+        ("2-4_tiles", "teacher"),
     ]  # fmt: skip
     assert summary("b", stage="2-4")["unseen"] is False
 
 
-def test_the_bundled_pixel_agent_has_its_earlier_runs_and_its_teachers():
+def test_the_bundled_pixel_agent_has_its_teachers_and_the_generalist_that_they_began_as():
     lineage = mariorl.load(pretrained=True, obs="pixels").lineage
     teachers = {each.weights for each in lineage.ancestors if each.role == "teacher"}
     assert teachers == {stored(bundled(stage.name, "tiles").path).digest for stage in stages.ALL}
-    assert (len(lineage.ancestors), lineage.is_unseen(level("L1-1"))) == (35, True)
+    assert (len(lineage.ancestors), lineage.is_unseen(level("L1-1"))) == (33, True)
 
 
 def test_an_unrecorded_lineage_is_said_to_be_unknown_in_every_generation(cli, run):

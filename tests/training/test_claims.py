@@ -11,13 +11,13 @@ from mariorl.evaluation.scores import Score
 from mariorl.runs import checkpoints, folder, tables
 from mariorl.training import budget, selection
 from mariorl.training.events import Watcher
-from tests.support import QUICK, QUICK_FLAGS, bundled, results, stored, weights
+from tests.support import QUICK, QUICK_FLAGS, plain, results, stored, weights
 
 FROZEN = {"learning_rate": 1e-9, "eval_episodes": 4, "eval_every": 128, "stubborn_games": 0}
 
 
 def good_agent():
-    return bundled("1-3").path
+    return plain("1-3").path
 
 
 class Tests(Watcher):
@@ -131,7 +131,7 @@ def test_other_weights_of_the_holder_s_own_step_still_have_to_beat_it():
 
 
 def test_weights_that_clear_but_stall_when_played_greedily_do_not_end_the_run():
-    parent = bundled("1-1", "tiles").path
+    parent = plain("1-1").path
     greedy = Score.of(results(parent, episodes=20, deterministic=True))
     assert greedy.outcomes["stall"] > 4
     options = QUICK | FROZEN | {"init": parent, "target": 0.6, "steps": 128}

@@ -13,25 +13,27 @@ from mariorl import tapes
 from mariorl.envs import observations
 from mariorl.envs.engine import Buffers, Engine
 from mariorl.envs.episodes import NO_STARTS, Start
-from mariorl.evaluation import bundle
-from mariorl.learn import distillation
+from mariorl.learn import labels
 from mariorl.networks import policy
 from mariorl.runs import checkpoints, folder, tables
 from mariorl.runs.lineage import Lineage
 from mariorl.training import loop, teachers
 from mariorl.training.parts import Parts
-from tests.support import bundled, chances, settings
+from tests.support import bundled, chances, plain, settings
 
 SMALL = {"preset": "smoke", "device": "cpu", "eval_episodes": 1}
 
 
 def test_each_row_gets_its_own_stage_s_teacher_at_a_temperature_of_1():
-    chosen, run = settings(stage="1-3,8-4", frozen_teachers=True), folder.Run(Path("a"))
+    chosen, run = (
+        settings(stage="1-1,1-3", actions="complex", frozen_teachers=True),
+        folder.Run(Path("a")),
+    )
     run.describe(chosen, "cpu", Lineage())
-    sources = {each: bundle.best(each, "tiles") for each in chosen.levels}
+    sources = {each: plain(each.name) for each in chosen.levels}
     gathered = teachers.gather(sources, chosen)
     checkpoints.save(run.file(teachers.FILE), checkpoints.TrainState(), gathered)
-    teach = distillation.frozen_teachers(teachers.load(run, chosen).values())
+    teach = labels.frozen_teachers(teachers.load(run, chosen).values(), torch.device("cpu"))
     seen = mariorl.make_vec_env(4, obs="tiles", stage="1-3", seed=0).reset()
     numbers = np.array([0, 1] * 2)
     taught = np.exp(teach(torch.from_numpy(seen), numbers)[0])
@@ -43,14 +45,17 @@ def test_each_row_gets_its_own_stage_s_teacher_at_a_temperature_of_1():
         )
 
 
-def test_so_it_does_among_teachers_with_convolutions():
+@pytest.mark.parametrize("ask", [labels.frozen_teachers, labels.AllAtOnce])
+def test_so_it_does_among_teachers_with_convolutions(ask, monkeypatch):
+    monkeypatch.setattr(labels, "_MOST_ROWS", 2)
     chosen = settings(obs="tiles", network="conv")
     each = [policy.build(chosen) for _ in range(3)]
-    seen = torch.from_numpy(mariorl.make_vec_env(5, obs="tiles", rich_tiles=True, seed=0).reset())
-    numbers = np.array([2, 0, 2, 1, 0])
-    _, values = distillation.frozen_teachers(each)(seen, numbers)
-    wanted = [each[number].infer(seen)[1][row] for row, number in enumerate(numbers)]
-    assert values == pytest.approx(wanted, abs=1e-5)
+    games = mariorl.make_vec_env(5, obs="tiles", stage="all", rich_tiles=True, seed=0)
+    seen = torch.from_numpy(games.reset())
+    numbers = np.array([2, 0, 2, 1, 2])
+    for part, taught in enumerate(ask(each, torch.device("cpu"))(seen, numbers)):
+        wanted = [each[number].infer(seen)[part][row] for row, number in enumerate(numbers)]
+        assert taught == pytest.approx(np.array(wanted), abs=1e-5)
 
 
 def test_a_student_s_copy_of_its_teacher_s_layers_changes_as_they_do():
@@ -93,23 +98,36 @@ def test_weights_in_8_bits_play_as_before(run):
 def test_a_student_learns_and_resumes_after_its_teachers_are_gone():
     Path("c").mkdir()
     Path("c/campaign.json").write_text('{"format": 1}')
-    for stage in ("1-3", "2-4"):
-        shutil.copytree(bundled(stage, "tiles").path, f"c/{stage}")
-    mariorl.train(run="a", teachers="c", stage="1-3,2-4", steps=3072, route=True, **SMALL)
+    for stage in ("1-1", "1-3"):
+        shutil.copytree(plain(stage).path, f"c/{stage}")
+    mariorl.train(run="a", teachers="c", stage="1-1,1-3", steps=3072, route=True, **SMALL)
     shutil.rmtree("c")
-    assert tapes.load(Path("a/routes/2-4.json")).source == "policy"
+    assert tapes.load(Path("a/routes/1-3.json")).source == "policy"
     assert mariorl.train(run="a", resume=True, steps=4096).step == 4096
     divergences = [row["student_kl"] for row in tables.METRICS.read(folder.find("a"))]
     assert np.mean(divergences[-8:]) < 0.6 * divergences[0]
     assert mariorl.load("a").policy.observation_space.shape == (4, 48, 48)
 
 
+def test_teachers_that_see_different_tiles_are_refused():
+    Path("c").mkdir()
+    Path("c/campaign.json").write_text('{"format": 1}')
+    for teacher in (plain("1-1"), bundled("1-3", "tiles")):
+        shutil.copytree(teacher.path, f"c/{teacher.name}")
+    with pytest.raises(mariorl.InputError, match="1-3_tiles cannot teach"):
+        mariorl.train(run="a", teachers="c", stage="1-1,1-3", **SMALL)
+
+
+def test_the_bundled_pixel_agent_can_go_on_with_the_bundled_teachers():
+    options = {"teachers": "pretrained", "init": "pretrained", "steps": 128, "stage": "1-3,2-4"}
+    assert mariorl.train(run="a", **options, **SMALL).step == 128
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
         ({"teachers": "pretrained", "obs": "tiles"}, "trains a pixel agent"),
-        ({"teachers": "pretrained", "actions": "right"}, "use --actions simple"),
-        ({"teachers": "pretrained", "stage": "1-1,L1-1"}, "generated_tiles cannot teach"),
+        ({"teachers": "pretrained", "actions": "right"}, "use --actions complex"),
         ({"teachers": "nowhere"}, "not a run folder"),
         ({"frozen_teachers": True}, "add --teachers"),
     ],
