@@ -1,7 +1,7 @@
 """The losses, each a pure function of a policy and one minibatch of tensors."""
 
 from contextlib import ExitStack
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -40,8 +40,8 @@ class Demonstrations(NamedTuple):
 class Coefficients(NamedTuple):
     """The numbers in PPO's loss. A CUDA graph needs those that anneal as tensors."""
 
-    clip_range: float | Tensor
-    ent_coef: float | Tensor
+    clip_range: Any
+    ent_coef: Any
     vf_coef: float
     normalize_advantage: bool
 

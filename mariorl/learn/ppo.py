@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import torch
 from stable_baselines3 import PPO
 from stable_baselines3.common.utils import FloatSchedule
@@ -49,10 +48,9 @@ class FastPPO(Learner, PPO):
             raise InputError("a callback cannot set n_steps or clip_range_vf here: leave them be")
         clip_range = FloatSchedule(self.clip_range)(self._current_progress_remaining)
         ent_coef = self.ent_coef * (self._left if self.ent_coef == self.settings.ent_coef else 1)
-        weights = losses.Coefficients(clip_range, ent_coef, self.vf_coef, self.normalize_advantage)
-        if not self._graphs.is_on:
-            return weights
-        return losses.Coefficients(*send(np.float32(weights[:2]), self.device), *weights[2:])
+        annealed: Any = clip_range, ent_coef
+        clip, entropy = send(annealed, self.device).float() if self._graphs.is_on else annealed
+        return losses.Coefficients(clip, entropy, self.vf_coef, self.normalize_advantage)
 
     def _descend(self, *parts: Any) -> tuple[Tensor]:
         """One step, from `Coefficients`, a `Minibatch` and any `Demonstrations`, end to end."""
