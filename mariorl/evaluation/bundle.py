@@ -21,9 +21,10 @@ EPISODES = {"tiles": 300, "pixels": 100}
 _LEVEL_EPISODES = 20
 
 
-def _rate(run: Run, stage: Level) -> float:
+def _least_rate(run: Run, stage: Level) -> float:
+    """The low end of its interval, so that a few lucky episodes do not decide."""
     result = run.result() or {}
-    return float(result.get("stages", {}).get(stage.name, result).get("clear_rate", 0))
+    return float(result.get("stages", {}).get(stage.name, result).get("clear_rate_ci95", [0])[0])
 
 
 def generalist(obs: str | None = None) -> Run:
@@ -36,7 +37,7 @@ def best(stage: Level, obs: str | None = None) -> Run:
     if stage not in ALL:
         return generalist(obs)
     paths = (path for name in (stage.name, "all") for path in HOME.glob(f"{name}_{obs or '*'}"))
-    return max(map(folder.find, paths), key=lambda run: _rate(run, stage))
+    return max(map(folder.find, paths), key=lambda run: _least_rate(run, stage))
 
 
 def add(source: Run, home: Path = HOME) -> Run:

@@ -11,6 +11,7 @@ import pytest
 import mariorl
 from mariorl import tapes
 from mariorl.film.notebook import Videos
+from mariorl.game import planes
 from tests.support import DATA, QUICK_FLAGS, ROOT, chances
 
 
@@ -97,7 +98,7 @@ def test_bench_reports_every_figure(cli):
 
 def test_an_export_opens_in_stock_sb3_without_mariorl(cli):
     assert cli("export", "--pretrained", "--obs", "pixels").status == 0
-    observations = np.random.default_rng(0).integers(256, size=(3, 4, 48, 48), dtype=np.uint8)
+    observations = np.random.default_rng(0).integers(256, size=(3, *planes.SHAPE), dtype=np.uint8)
     np.save("seen.npy", observations)
     script = """
 import sys; sys.modules["mariorl"] = None
