@@ -17,6 +17,7 @@ _STUDENT_RATE = 0.8  # beside PPO's
 _STUDENT_BATCHES = 2  # for each of PPO's
 # Until the schedules have come so far, the student gets one rollout in so many.
 _ROUNDS = {0.55: 16, 0.75: 4, float("inf"): 2}
+_TWIN_ROUNDS = 8  # at least, for a student that shares what its teacher learns without any turn
 _CATCHING_UP = 0.75  # of the budget, after which the student learns from every rollout
 
 
@@ -48,6 +49,7 @@ class TeacherAndStudent(FastPPO):
     @property
     def _is_student_s_turn(self) -> bool:
         rounds = next(n for limit, n in _ROUNDS.items() if self.schedule.annealed < limit)
+        rounds = max(rounds, _TWIN_ROUNDS) if self._twins else rounds
         return self.schedule.turn % rounds == rounds - 1
 
     @property

@@ -58,6 +58,15 @@ def test_so_it_does_among_teachers_with_convolutions(ask, monkeypatch):
         assert taught == pytest.approx(np.array(wanted), abs=1e-5)
 
 
+@pytest.mark.parametrize(("rich_tiles", "turns"), [(False, 8), (True, 2)])
+def test_a_student_with_a_copy_of_its_teacher_leaves_it_more_turns(rich_tiles, turns):
+    parts = Parts(settings(rich_tiles=rich_tiles, route=False, n_envs=2), [])
+    parts.schedule.annealed, drawn = 0.9, 0
+    for parts.schedule.turn in range(16):
+        drawn += parts.learner.draws
+    assert drawn == turns
+
+
 def test_a_student_s_copy_of_its_teacher_s_layers_changes_as_they_do():
     parts = Parts(settings(rich_tiles=True, route=False, n_envs=2), [])
     learner, callback = parts.learner, CallbackList([])
