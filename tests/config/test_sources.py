@@ -103,6 +103,21 @@ def test_defaults_follow_the_engine_and_the_hardware(monkeypatch):
     assert sources.resolve({"n_envs": 1024}).batch_size == large.batch_size
 
 
+@pytest.mark.parametrize(
+    ("values", "paid"),
+    [
+        ({}, (0.1, 0.997)),
+        ({"gamma": 0.9}, (0.1, 0.9)),
+        ({"route": False}, (0.3, 0.99)),
+        ({"engine": "nespy"}, (0.3, 0.99)),
+        ({"obs": "tiles", "network": "conv"}, (0.3, 0.99)),
+    ],
+)
+def test_a_run_that_starts_from_nothing_on_a_route_is_paid_little_for_haste(values, paid):
+    chosen = sources.resolve(values)
+    assert (chosen.progress_reward, chosen.gamma) == paid
+
+
 def test_a_container_s_quota_limits_the_cores(tmp_path):
     (tmp_path / "cpu.max").write_text("max 100000\n")
     assert machine.cores(tmp_path) == machine.cores(tmp_path / "none")
