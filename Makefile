@@ -57,8 +57,9 @@ stages: setup
 browser: setup
 	$(BIN)/pytest -q -m long tests/playground
 
-# The same seed gives the weights and episodes that the last release gives.
+# The same seed gives the weights and episodes that the last release gives. That one imports OpenCV.
 pinned: setup
+	$(UV) pip install --quiet --python .venv --no-deps --target build/opencv opencv-python-headless
 	$(BIN)/pytest -q -m long tests/releases
 
 # The main job, with Python and every direct dependency at its lower bound.

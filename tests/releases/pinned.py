@@ -50,5 +50,5 @@ if __name__ == "__main__":
     found = {name: trained(name, settings) for name, settings in RUNS.items()}
     for obs in ("tiles", "pixels"):
         found[f"bundled {obs}"] = figures(pretrained=True, obs=obs, stage="1-1..2-2", episodes=5)
-    found["playthroughs"] = figures(pretrained=True, game=True, episodes=2)
+    found["playthroughs"] = figures(pretrained=True, obs="tiles", game=True, episodes=2)
     print(json.dumps(found))

@@ -17,7 +17,7 @@ RELEASE = "b4726a2"
 def played_by(source, folder):
     Path(folder).mkdir()
     command = [sys.executable, Path(__file__).with_name("pinned.py")]
-    environment = os.environ | {"PYTHONPATH": str(source)}
+    environment = os.environ | {"PYTHONPATH": f"{source}{os.pathsep}{ROOT / 'build' / 'opencv'}"}
     return json.loads(subprocess.check_output(command, cwd=folder, env=environment))
 
 
