@@ -42,15 +42,16 @@ _FROM_PLANES = {
 }  # fmt: skip
 _TEACHERS_STEPS = 2_000_000  # for each stage
 _FEW_STAGES, _EPISODES_OF_MANY_STAGES, _WIDTH_FOR_MANY_STAGES = 4, 5, 384
+# With the game's own pay for haste, a hard stage levels off a few points lower.
+_PATIENT = {"progress_reward": 0.1, "clear_reward": 0.6, "waiting_cost": 0.003, "gamma": 0.997}
+# The generalist's pay, which a head start keeps, so that the values that it has learned still hold.
+_GENERAL = {"progress_reward": 0.12, "clear_reward": 0.8, "waiting_cost": 0.004, "gamma": 0.995}
 # On new levels, an agent has more to remember and more reason to doubt.
-_ENDLESS = {
+_ENDLESS = _GENERAL | {
     "practice": 0.6, "practice_steps": 16, "weight_decay": 0.03,
-    "sharpness": 1.5, "eval_episodes": 100, "patience": 480, "progress_reward": 0.12,
-    "clear_reward": 0.8, "waiting_cost": 0.004, "gamma": 0.995, "learning_rate": 3e-3,
+    "sharpness": 1.5, "eval_episodes": 100, "patience": 480, "learning_rate": 3e-3,
 }  # fmt: skip
 _ENDLESS_PPO = {"sample_share": 0.375, "average_rate": 0.02, "haste_steps": 40_000_000}
-# With the game's own pay for haste, a hard stage levels off about four points lower.
-_PATIENT = {"progress_reward": 0.1, "clear_reward": 0.6, "waiting_cost": 0.003, "gamma": 0.997}
 # The conv network's update is dear, and it mostly starts as a generalist, which need explore less.
 _HEAD_START = {"learning_rate": 3e-3, "ent_coef": 0.006, "sample_share": 0.375}
 # On nes-py, steps are few and dear, so each is used more.
@@ -207,10 +208,11 @@ def resolve(values: Values) -> Settings:
         defaults |= _FROM_PLANES
     has_conv = (asked.network if "network" in values else defaults.get("network")) == "conv"
     defaults["rich_tiles"] = has_conv or (asked.is_endless and defaults["teacher"])
-    if (has_conv or (is_rich and defaults["teacher"])) and not asked.is_endless:
+    is_general = has_conv or (is_rich and defaults["teacher"])
+    if is_general and not asked.is_endless:
         defaults |= _HEAD_START
-    elif defaults["route"] and asked.route and not is_frozen and asked.reward == "progress":
-        defaults |= _PATIENT
+    if defaults["route"] and asked.route and not is_frozen and asked.reward == "progress":
+        defaults |= _GENERAL if is_general else _PATIENT
     if not is_fast:
         defaults |= _ON_NESPY
     rollout = asked.n_steps * (asked.n_envs if "n_envs" in values else defaults["n_envs"])

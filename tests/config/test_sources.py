@@ -110,10 +110,12 @@ def test_defaults_follow_the_engine_and_the_hardware(monkeypatch):
         ({"gamma": 0.9}, (0.1, 0.9)),
         ({"route": False}, (0.3, 0.99)),
         ({"engine": "nespy"}, (0.3, 0.99)),
-        ({"obs": "tiles", "network": "conv"}, (0.3, 0.99)),
+        ({"obs": "tiles", "network": "conv"}, (0.12, 0.995)),
+        ({"obs": "pixels", "rich_tiles": True}, (0.12, 0.995)),
+        ({"obs": "tiles", "network": "conv", "route": False}, (0.3, 0.99)),
     ],
 )
-def test_a_run_that_starts_from_nothing_on_a_route_is_paid_little_for_haste(values, paid):
+def test_a_run_with_a_route_is_paid_little_for_haste(values, paid):
     chosen = sources.resolve(values)
     assert (chosen.progress_reward, chosen.gamma) == paid
 
