@@ -15,6 +15,7 @@ from mariorl.learn.labels import Teacher
 from mariorl.learn.learner import KeepGoing, Learner
 from mariorl.learn.optimizer import check_finite
 from mariorl.learn.rollouts import Rollouts
+from mariorl.learn.stubbornness import without_pushing
 from mariorl.learn.transfers import send
 from mariorl.nes.state import Array
 from mariorl.networks.policy import Policy, twins
@@ -55,7 +56,11 @@ class Distiller(Learner):
         size = self.settings.batch_size
         whole = slice(0, rollouts.actions.size)
         seen, levels = rollouts.labelled(whole)
-        labels = *(send(each, self.device) for each in self._teacher(seen, levels)), seen
+        log_probs, values = self._teacher(seen, levels)
+        if not self.settings.frozen_teachers:
+            played = rollouts.actions.ravel(), rollouts.penalties.ravel()
+            log_probs = without_pushing(log_probs, *played, self.settings)
+        labels = send(log_probs, self.device), send(values, self.device), seen
         if not len(usable := np.flatnonzero(~rollouts.lacks_past(whole))):
             return {}
         # Minibatches have one size, so a few rows are left out or are used twice.

@@ -12,6 +12,19 @@ from mariorl.nes.state import Array
 
 _WAITING = 8  # frames without progress, from which a stubborn game keeps its noise
 _STILL = 4  # such frames, from which Mario may be pushing at a wall
+_OFF_THE_LOGIT = 4  # of a label, for the buttons that went on pushing
+
+
+def without_pushing(log_probs: Array, actions: Array, pushed: Array, settings: Settings) -> Array:
+    """A teacher's labels, in which the buttons of each step that `pushed` are made unlikely.
+
+    A teacher hedges at a wall, and a small error of its student's would then hold Mario there.
+    """
+    buttons, rows = np.array(settings.buttons), np.flatnonzero(pushed)
+    is_same = (buttons ^ buttons[actions[rows], None]) & ~B == 0
+    logits, labels = log_probs[rows] - _OFF_THE_LOGIT * is_same, log_probs.copy()
+    labels[rows] = logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)
+    return labels
 
 
 class Stubbornness:

@@ -24,9 +24,10 @@ from mariorl.training import selection, stopping
 from mariorl.training.budget import Budget
 
 # The next evaluation waits for so many training steps for each step of the last one's first round:
-# fewer if that was near the target, and more while a student hardly learns, since its teacher's
-# steps are far cheaper than its own. It also waits for the run to grow by a share.
-_SPACING, _SPACING_WHEN_NEAR, _SPACING_WHEN_IDLE, _NEAR = 12, 4, 72, 0.35
+# fewer if that was near the target, and more for a student, most of all while it hardly learns,
+# since its teacher's steps are far cheaper than its own. It also waits for the run to grow.
+_SPACING, _SPACING_WHEN_NEAR, _NEAR = 12, 4, 0.35
+_SPACING_OF_A_STUDENT, _SPACING_WHEN_IDLE = 24, 72
 _GROWTH = 0.1
 _NESPY_STEP = 100  # a training step there takes longer than this many on the fast engine
 _NEARLY = 0.15  # no stage may be further below the target, for a test of it to be worth its cost
@@ -97,7 +98,8 @@ class ClearRateCallback(EvalCallback):
         worth = _NESPY_STEP if self._settings.engine == "nespy" else 1
         target, since = self._settings.target, state.step - state.evaluated_step
         is_near = target is not None and self._last_clear_rate >= target - _NEAR
-        spacing = _SPACING_WHEN_NEAR if is_near else _SPACING_WHEN_IDLE if is_idle else _SPACING
+        usual = _SPACING_OF_A_STUDENT if self._settings.teacher else _SPACING
+        spacing = _SPACING_WHEN_NEAR if is_near else _SPACING_WHEN_IDLE if is_idle else usual
         return worth * since > spacing * state.last_evaluating and since > _GROWTH * state.step
 
     def evaluate(self, state: TrainState, final: bool = False) -> Verdict:

@@ -67,6 +67,31 @@ def test_a_student_with_a_copy_of_its_teacher_leaves_it_more_turns(rich_tiles, t
     assert drawn == turns
 
 
+@pytest.mark.parametrize("penalty", [0, 0.3])
+def test_a_student_is_not_taught_to_go_on_pushing_at_a_wall(penalty, monkeypatch):
+    chosen = settings(
+        stage="2-1", route=False, n_steps=64, sticky=0, varied_starts=0, pushing_penalty=penalty
+    )
+    parts, callback, given = Parts(chosen, []), CallbackList([]), []
+    learner, parts.schedule.spent = parts.learner, 0.8
+    for teacher in (learner.policy, learner.average.policy):  # right, with or without B
+        teacher.action_net.weight.data[:] = 0
+        teacher.action_net.bias.data[:] = torch.tensor([-9.0, 6, 0, 6, -9, -9, -9])
+
+    def descend(frames, log_probs, *others):
+        given.append(log_probs.exp())
+        return (torch.zeros(()),)
+
+    monkeypatch.setattr(learner.student, "_descend", descend)
+    loop.begin(parts, callback)
+    loop.collect(parts, callback)
+    learner.student.update(parts.rollouts, lambda: True)
+    jumps = torch.cat(given)[:, 2]
+    assert torch.cat(given).sum(1).tolist() == pytest.approx([1] * len(jumps))
+    assert jumps.min() == pytest.approx(0.00124, abs=1e-5)
+    assert jumps.max() == pytest.approx(0.0634 if penalty else 0.00124, rel=0.01)
+
+
 def test_a_student_s_copy_of_its_teacher_s_layers_changes_as_they_do():
     parts = Parts(settings(rich_tiles=True, route=False, n_envs=2), [])
     learner, callback = parts.learner, CallbackList([])
