@@ -38,7 +38,7 @@ _FROM_PIXELS = {"learning_rate": 1e-3, "batch_size": 256, "n_epochs": 2}
 _FROM_TEACHERS = {"n_envs": 512, "learning_rate": 3e-3}
 # Planes take more memory and time. Their student is less sure than its teacher, and hedges more.
 _FROM_PLANES = {
-    "n_envs": 256, "batch_size": 512, "learning_rate": 2e-3, "weight_decay": 0.01, "sharpness": 5,
+    "n_envs": 128, "batch_size": 512, "learning_rate": 2e-3, "weight_decay": 0.01, "sharpness": 5,
 }  # fmt: skip
 _TEACHERS_STEPS = 2_000_000  # for each stage
 _FEW_STAGES, _EPISODES_OF_MANY_STAGES, _WIDTH_FOR_MANY_STAGES = 4, 5, 384
