@@ -97,5 +97,6 @@ def test_the_bundled_agents_play_about_as_well_as_their_results_say(obs, episode
 @pytest.mark.long
 @pytest.mark.parametrize("path", sorted(bundle.HOME.iterdir()), ids=lambda path: path.name)
 def test_a_sample_of_the_published_episodes_is_the_same_on_nes_py(path):
-    ours, theirs = (results(path, 1, engine=engine, episodes=2) for engine in ("fast", "nespy"))
+    sample = {"episodes": 2} | ({"stage": "G0..G3"} if path.name.startswith("generated") else {})
+    ours, theirs = (results(path, 1, engine=engine, **sample) for engine in ("fast", "nespy"))
     assert ours == theirs
