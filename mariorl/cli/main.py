@@ -146,5 +146,6 @@ def main() -> NoReturn:
     # Torch's modules are a million objects, which the collector would go through again and again.
     gc.set_threshold(100_000)
     status = run(sys.argv[1:])
-    gc.freeze()
+    if "triton" not in sys.modules:  # which prints pages of leaks if it is not collected
+        gc.freeze()
     sys.exit(status)

@@ -96,8 +96,9 @@ def test_bench_reports_every_figure(cli):
     assert min(shares.values()) > 0
 
 
-def test_an_export_opens_in_stock_sb3_without_mariorl(cli):
-    assert cli("export", "--pretrained", "--obs", "pixels").status == 0
+@pytest.mark.usefixtures("cli")
+def test_an_export_is_quiet_and_opens_in_stock_sb3_without_mariorl():
+    assert python("-m", "mariorl", "export", "--pretrained", "--obs", "pixels").stderr == ""
     observations = np.random.default_rng(0).integers(256, size=(3, *planes.SHAPE), dtype=np.uint8)
     np.save("seen.npy", observations)
     script = """
